@@ -1,0 +1,1 @@
+"""What people feel: votes, concepts, calibrations, comparisons and surveys."""

@@ -1,0 +1,1 @@
+"""The UrbanAlign method on arrays. Imports neither Django nor the geo libraries."""

@@ -1,0 +1,1 @@
+"""What is learnt: jobs, embeddings, model versions and predictions."""
