@@ -1,8 +1,9 @@
 """A CLIP or SigLIP checkpoint as an image and text encoder."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from transformers import AutoModel, AutoTokenizer
 from transformers.image_processing_base import ImageProcessingMixin
 
 from training.backbones.device import best_device, best_dtype
+from training.backbones.prefetch import prefetch
 from training.backbones.views import ImageKind, cut_views
 
 
@@ -54,6 +56,12 @@ class Encoder:
 
     def encode_images(self, images: Sequence[Image.Image], kind: ImageKind) -> ImageFeatures:
         return self.encode_views([cut_views(image, kind, self.size) for image in images])
+
+    def encode_files(self, openers: Iterable[Callable[[], Image.Image]], kind: ImageKind) -> Iterator[ImageFeatures]:
+        """Features of consecutive chunks, in order. Openers are called in other threads, ahead of the model."""
+        views = prefetch(lambda opener: cut_views(opener(), kind, self.size), openers, torch.get_num_threads())
+        while chunk := list(islice(views, self.batch_size)):
+            yield self.encode_views(chunk)
 
     @torch.inference_mode()
     def encode_views(self, views: Sequence[np.ndarray]) -> ImageFeatures:
