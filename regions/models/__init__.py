@@ -1,0 +1,17 @@
+from regions.models.cities import City, District, Import, Region
+from regions.models.imagery import Image, Mosaic, Photo
+from regions.models.values import CityIndicator, Indicator, Observation, Place
+
+__all__ = [
+    "City",
+    "CityIndicator",
+    "District",
+    "Image",
+    "Import",
+    "Indicator",
+    "Mosaic",
+    "Observation",
+    "Photo",
+    "Place",
+    "Region",
+]

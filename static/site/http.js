@@ -1,0 +1,50 @@
+// All HTTP and WebSocket traffic: CSRF, errors that can be shown as they are, and reconnecting.
+
+function firstMessage(problem) {
+  if (typeof problem === "string") return problem;
+  return problem && typeof problem === "object" ? firstMessage(problem.detail ?? Object.values(problem)[0]) : null;
+}
+
+/** Resolves to the Response. `body` is FormData or anything JSON. A failure is an Error with `status`. */
+export async function request(url, { method, body, signal } = {}) {
+  const isJson = body !== undefined && !(body instanceof FormData);
+  const headers = { "X-CSRFToken": document.querySelector("meta[name=csrf-token]").content };
+  if (isJson) headers["Content-Type"] = "application/json";
+  method ??= body === undefined ? "GET" : "POST";
+  const response = await fetch(url, { method, headers, signal, body: isJson ? JSON.stringify(body) : body }).catch(
+    (error) => {
+      throw error.name === "AbortError" ? error : new Error("The server cannot be reached. Check the connection and try again.");
+    },
+  );
+  if (response.ok) return response;
+  const problem = await response.json().catch(() => null);
+  const message = firstMessage(problem) ?? `The server answered with error ${response.status}. Try again.`;
+  throw Object.assign(new Error(message), { status: response.status });
+}
+
+export const json = async (url, options) => (await request(url, options)).json();
+
+/** Calls `onMessage` with each JSON message, and reconnects until the returned function is called. */
+export function watch(path, onMessage, onConnection = () => {}) {
+  let socket;
+  let timer;
+  let delay = 500;
+  const connect = () => {
+    socket = new WebSocket(`${location.origin.replace(/^http/, "ws")}${path}`);
+    socket.onopen = () => {
+      delay = 500;
+      onConnection(true);
+    };
+    socket.onmessage = (event) => onMessage(JSON.parse(event.data));
+    socket.onclose = () => {
+      onConnection(false);
+      timer = setTimeout(connect, (delay = Math.min(2 * delay, 5000)));
+    };
+  };
+  connect();
+  return () => {
+    clearTimeout(timer);
+    socket.onclose = socket.onmessage = null;
+    socket.close();
+  };
+}

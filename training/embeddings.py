@@ -1,0 +1,97 @@
+"""The embedding cache: each image is encoded once by each encoder."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Literal
+
+import numpy as np
+
+from regions.images import open_image
+from regions.models import City
+from regions.progress import Progress, no_progress
+from training.backbones.views import ImageKind
+from training.encoders import load_encoder
+from training.models import Embedding
+
+STORED_TYPE = "<f2"
+QUERY_SIZE = 2000
+STAGES = {"satellite": "Encoding satellite images", "photo": "Encoding photos"}
+
+Part = Literal["embedding", "detail"]
+
+
+def _chunks(items: Sequence[str], size: int) -> Iterator[Sequence[str]]:
+    return (items[start : start + size] for start in range(0, len(items), size))
+
+
+def city_images(city: City, kind: ImageKind) -> list[str]:
+    if kind == "satellite":
+        return list(city.regions.exclude(satellite=None).values_list("satellite_id", flat=True))
+    return list(city.photos.values_list("image_id", flat=True))
+
+
+def lacking_images(hashes: Iterable[str], kind: ImageKind, encoder: str) -> list[str]:
+    wanted = sorted(set(hashes))
+    stored = Embedding.objects.filter(encoder=encoder, kind=kind).values_list("image_id", flat=True)
+    known = {found for chunk in _chunks(wanted, QUERY_SIZE) for found in stored.filter(image_id__in=chunk)}
+    return [sha256 for sha256 in wanted if sha256 not in known]
+
+
+def store_features(
+    hashes: Sequence[str], kind: ImageKind, encoder: str, embedding: np.ndarray, detail: np.ndarray
+) -> None:
+    rows = [
+        Embedding(image_id=sha256, encoder=encoder, kind=kind, embedding=vector.tobytes(), detail=rest.tobytes())
+        for sha256, vector, rest in zip(hashes, embedding.astype(STORED_TYPE), detail.astype(STORED_TYPE), strict=True)
+    ]
+    Embedding.objects.bulk_create(rows, ignore_conflicts=True)
+
+
+def embed_images(hashes: Iterable[str], kind: ImageKind, encoder: str, progress: Progress = no_progress) -> int:
+    """Encode those that the cache lacks, keeping each batch as it is done. Returns how many that was."""
+    lacking = lacking_images(hashes, kind, encoder)
+    if not lacking:
+        return 0
+    progress("Loading the encoder", 0, 0)
+    model = load_encoder(encoder)
+    done = 0
+    progress(STAGES[kind], done, len(lacking))
+    for features in model.encode_files((partial(open_image, one, 2 * model.size) for one in lacking), kind):
+        batch = lacking[done : done + len(features.embedding)]
+        store_features(batch, kind, encoder, features.embedding, features.detail)
+        done += len(batch)
+        progress(STAGES[kind], done, len(lacking))
+    return done
+
+
+def embed_city(city: City, encoder: str, progress: Progress = no_progress) -> int:
+    kinds: tuple[ImageKind, ...] = ("satellite", "photo")
+    return sum(embed_images(city_images(city, kind), kind, encoder, progress) for kind in kinds)
+
+
+@dataclass(frozen=True)
+class Vectors:
+    values: np.ndarray
+    """``(n, dim)`` float32, zero where not present. With none present, ``dim`` is 0."""
+    present: np.ndarray
+    """``(n,)`` bool."""
+
+
+def load_vectors(hashes: Sequence[str | None], kind: ImageKind, encoder: str, part: Part = "embedding") -> Vectors:
+    """Cached features in the order asked for. It computes nothing, so the web process may call it."""
+    rows_of: dict[str, list[int]] = {}
+    for row, sha256 in enumerate(hashes):
+        if sha256:
+            rows_of.setdefault(sha256, []).append(row)
+    values = np.zeros((len(hashes), 0), np.float32)
+    present = np.zeros(len(hashes), bool)
+    stored = Embedding.objects.filter(encoder=encoder, kind=kind).values_list("image_id", part)
+    for chunk in _chunks(list(rows_of), QUERY_SIZE):
+        for sha256, blob in stored.filter(image_id__in=chunk):
+            vector = np.frombuffer(blob, STORED_TYPE)
+            if not values.size:
+                values = np.zeros((len(hashes), len(vector)), np.float32)
+            values[rows_of[sha256]] = vector
+            present[rows_of[sha256]] = True
+    return Vectors(values, present)

@@ -1,0 +1,61 @@
+"""Load encoders by the name that embeddings, versions and calibrations record."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import lru_cache
+from typing import TYPE_CHECKING, Annotated
+
+from django.conf import settings
+from pydantic import AfterValidator
+
+from regions.errors import UnavailableError
+from regions.models import City
+from regions.storage import local_copy
+from training.models import LiveVersion, PretrainedEncoder
+
+if TYPE_CHECKING:
+    from training.backbones.encoder import Encoder
+
+
+def _known_encoder(name: str) -> str:
+    known = [settings.ENCODER, *PretrainedEncoder.objects.values_list("name", flat=True)]
+    if name and name not in known:
+        raise ValueError(f"choose one of {', '.join(known)}")
+    return name
+
+
+EncoderName = Annotated[str, AfterValidator(_known_encoder)]
+"""A job setting. Only the operator's settings can name a new model or folder, never a form."""
+
+
+@contextmanager
+def loading_model(source: str) -> Iterator[None]:
+    """Explain a model that cannot be downloaded or read."""
+    try:
+        yield
+    except (OSError, ValueError) as error:
+        raise UnavailableError(
+            f"The model {source} could not be loaded. Check its name, the connection to the model hub and the free "
+            f"disk space, or point the setting to a folder that holds it. Cause: {str(error).splitlines()[0]}"
+        ) from error
+
+
+@lru_cache(maxsize=2)
+def load_encoder(name: str) -> "Encoder":
+    """``name`` is a pretrained encoder of this site, a hub name or a folder. Workers only: this imports torch."""
+    from training.backbones.encoder import Encoder
+
+    is_ours = PretrainedEncoder.objects.filter(name=name).exists()
+    with loading_model(name):
+        return Encoder(str(local_copy(f"encoders/{name}")) if is_ours else name)
+
+
+def city_encoder(city: City) -> str:
+    """The encoder behind what the city's map shows now."""
+    live = LiveVersion.objects.filter(city=city).values_list("version__encoder", flat=True).first()
+    return live or settings.ENCODER
+
+
+def encode_texts(encoder: str, texts: list[str]) -> list[list[float]]:
+    """A handler for ``training.interactive.ask``."""
+    return load_encoder(encoder).encode_texts(texts).tolist()

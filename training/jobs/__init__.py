@@ -1,0 +1,1 @@
+"""One file for each job kind, named after it. Each defines ``KIND``; see ``training.runner.kinds``."""

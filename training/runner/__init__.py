@@ -1,0 +1,1 @@
+"""Launch, deliver, run and recover jobs of any kind."""

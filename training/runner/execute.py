@@ -1,0 +1,90 @@
+"""Claim a job, run it, and record how it ended."""
+
+import errno
+import logging
+import os
+import shutil
+import socket
+import traceback
+from collections.abc import Callable
+from typing import Any
+
+from django.db import InterfaceError, OperationalError, connection
+from django.db.models import F
+from django.utils import timezone
+
+from regions.errors import UserError
+from regions.progress import Progress, no_progress
+from regions.storage import delete_stored
+from training.models import Job
+from training.runner.kinds import job_kind
+from training.runner.run import Cancelled, Run
+
+logger = logging.getLogger(__name__)
+
+DISK_FULL = "The disk is full. Free some space, then retry; finished work is kept."
+OUT_OF_MEMORY = "The worker ran out of memory. Lower the batch size or use a larger machine, then retry."
+
+
+def process_name() -> str:
+    return f"{socket.gethostname()}:{os.getpid()}"
+
+
+def claim(job_id: int) -> Job | None:
+    """One of several deliveries wins."""
+    now = timezone.now()
+    won = Job.objects.filter(pk=job_id, state=Job.State.QUEUED).update(
+        state=Job.State.RUNNING, attempt=F("attempt") + 1, worker=process_name(), started_at=now, heartbeat_at=now
+    )
+    return Job.objects.select_related("city").get(pk=job_id) if won else None
+
+
+def execute(job: Job, watcher: Progress = no_progress, echo: Callable[[str], Any] = lambda line: None) -> Job:
+    """Run a claimed job in this process, and return it with its final state."""
+    run = Run(job, watcher, echo)
+    with run.heartbeat():
+        job.state, job.message = _outcome(run)
+    run.flush()
+    ended = run.own_row().update(state=job.state, message=job.message, seconds_left=None, finished_at=timezone.now())
+    if ended and job.state == Job.State.DONE:
+        _remove_files(job)
+    return job
+
+
+def _outcome(run: Run) -> tuple[str, str]:
+    try:
+        kind = job_kind(run.job.kind)
+        return Job.State.DONE, kind.run(run, kind.parse(run.job.settings))
+    except (Cancelled, KeyboardInterrupt):
+        return Job.State.CANCELLED, "Cancelled. Finished work is kept."
+    except UserError as error:
+        return Job.State.FAILED, str(error)
+    except Exception as error:
+        if message := _exhaustion(error):
+            return Job.State.FAILED, message
+        if isinstance(error, OperationalError | InterfaceError) and not _database_answers():
+            # The row stays running; its silence gets the job queued again once the database is back.
+            raise
+        run.log(traceback.format_exc())
+        return Job.State.FAILED, f"The job crashed: {type(error).__name__}: {error}"
+
+
+def _exhaustion(error: Exception) -> str | None:
+    if getattr(error, "errno", None) == errno.ENOSPC or any(
+        sign in str(error) for sign in ("disk is full", "No space left on device")
+    ):
+        return DISK_FULL
+    if isinstance(error, MemoryError) or type(error).__name__ == "OutOfMemoryError":
+        return OUT_OF_MEMORY
+    return None
+
+
+def _database_answers() -> bool:
+    return connection.connection is not None and connection.is_usable()
+
+
+def _remove_files(job: Job) -> None:
+    shutil.rmtree(Run.job_folder(job), ignore_errors=True)
+    for name in job_kind(job.kind).file_settings():
+        if str(job.settings.get(name)).startswith("uploads/"):
+            delete_stored(job.settings[name])

@@ -1,0 +1,1 @@
+"""The site: settings, URLs, servers, sign-in and the map."""

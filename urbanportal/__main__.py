@@ -1,0 +1,3 @@
+from urbanportal.cli import main
+
+main()

@@ -1,0 +1,56 @@
+"""The ``urbanportal`` command, which is also ``manage.py``."""
+
+import os
+import sys
+
+USAGE = """\
+Urban Portal: a map of predicted urban indicators and street perception.
+
+Usage: urbanportal COMMAND [--help]
+
+Run the site
+  serve             the web server and workers
+  worker            a worker, on this or another machine
+  sign_in_link      a one-time link that signs a user in
+  backup, restore   copy a whole site to and from one file
+
+Bring data
+  add_city          a grid from a box or a boundary, or your own regions
+  import_satellite, import_photos, import_indicator, import_districts, import_places
+  import_votes, import_ratings
+
+Get results
+  job               embed, finetune, caption, pretrain, evaluate, calibrate, fetch or build
+  compare           pairs of photos, concept by concept
+  export            observed, predictions, embeddings, captions, perception or votes
+
+`urbanportal help` lists every command, Django's included.
+"""
+NEED_NO_DATABASE = {"help", "version", "--version", "check", "migrate", "makemigrations", "showmigrations"}
+QUIET_LIBRARIES = {"TRANSFORMERS_VERBOSITY": "error", "HF_HUB_VERBOSITY": "error", "HF_HUB_DISABLE_TELEMETRY": "1"}
+
+
+def main() -> None:
+    arguments = sys.argv[1:]
+    if arguments in ([], ["--help"], ["-h"]):
+        print(USAGE, end="")
+        return
+    for name, value in {"DJANGO_SETTINGS_MODULE": "urbanportal.settings", **QUIET_LIBRARIES}.items():
+        os.environ.setdefault(name, value)
+
+    import django
+    from django.core.exceptions import ImproperlyConfigured
+    from django.core.management import execute_from_command_line
+
+    from regions.errors import UserError
+    from urbanportal.schema import migrate_if_needed
+
+    try:
+        django.setup()
+        if arguments[0] not in NEED_NO_DATABASE and not {"-h", "--help"} & set(arguments):
+            migrate_if_needed()
+        execute_from_command_line(["urbanportal", *arguments])
+    except (UserError, ImproperlyConfigured, PermissionError) as error:
+        sys.exit(str(error))
+    except KeyboardInterrupt:
+        sys.exit(130)

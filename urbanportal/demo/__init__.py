@@ -1,0 +1,1 @@
+"""The demo town: generated files, put through the real importers and jobs."""
