@@ -1,0 +1,35 @@
+"""Write tables as CSV that is safe to open in a spreadsheet."""
+
+import codecs
+import csv
+import io
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from django.http import HttpResponse
+from django.utils.http import content_disposition_header
+
+from regions.spreadsheet import as_text
+
+# Without the mark, Excel reads UTF-8 as the computer's legacy code page. pandas and GDAL skip it.
+CSV_START = codecs.BOM_UTF8
+CSV_TYPE = "text/csv; charset=utf-8"
+
+
+def _cell(value: Any) -> Any:
+    if isinstance(value, str):
+        return as_text(value)
+    return None if value != value else value
+
+
+def csv_lines(rows: Iterable[Sequence[Any]]) -> bytes:
+    """None and NaN become empty cells."""
+    text = io.StringIO()
+    csv.writer(text).writerows(map(_cell, row) for row in rows)
+    return text.getvalue().encode()
+
+
+def csv_response(filename: str, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> HttpResponse:
+    """A download of a table that is already in memory."""
+    headers = {"Content-Disposition": content_disposition_header(True, filename)}
+    return HttpResponse(CSV_START + csv_lines([header, *rows]), content_type=CSV_TYPE, headers=headers)
