@@ -13,9 +13,11 @@ from regions.progress import Progress, no_progress
 from training.backbones.views import ImageKind
 from training.encoders import load_encoder
 from training.models import Embedding
+from training.runner.sharing import has_other_workers, share_work
 
 STORED_TYPE = "<f2"
 QUERY_SIZE = 2000
+SHARED_PART = 64
 STAGES = {"satellite": "Encoding satellite images", "photo": "Encoding photos"}
 
 Part = Literal["embedding", "detail"]
@@ -51,8 +53,18 @@ def store_features(
 def embed_images(hashes: Iterable[str], kind: ImageKind, encoder: str, progress: Progress = no_progress) -> int:
     """Encode those that the cache lacks, keeping each batch as it is done. Returns how many that was."""
     lacking = lacking_images(hashes, kind, encoder)
+    if len(lacking) > SHARED_PART and has_other_workers():
+        parts = [{"hashes": part, "kind": kind, "encoder": encoder} for part in _chunks(lacking, SHARED_PART)]
+        share_work("training.embeddings.encode_lacking", parts, f"{STAGES[kind]}, in batches on all workers", progress)
+    else:
+        encode_lacking(lacking, kind, encoder, progress)
+    return len(lacking)
+
+
+def encode_lacking(hashes: list[str], kind: ImageKind, encoder: str, progress: Progress = no_progress) -> None:
+    lacking = lacking_images(hashes, kind, encoder)
     if not lacking:
-        return 0
+        return
     progress("Loading the encoder", 0, 0)
     model = load_encoder(encoder)
     done = 0
@@ -62,7 +74,6 @@ def embed_images(hashes: Iterable[str], kind: ImageKind, encoder: str, progress:
         store_features(batch, kind, encoder, features.embedding, features.detail)
         done += len(batch)
         progress(STAGES[kind], done, len(lacking))
-    return done
 
 
 def embed_city(city: City, encoder: str, progress: Progress = no_progress) -> int:

@@ -17,10 +17,13 @@ if TYPE_CHECKING:
     from training.backbones.encoder import Encoder
 
 
+def encoder_names() -> list[str]:
+    return [settings.ENCODER, *PretrainedEncoder.objects.values_list("name", flat=True)]
+
+
 def _known_encoder(name: str) -> str:
-    known = [settings.ENCODER, *PretrainedEncoder.objects.values_list("name", flat=True)]
-    if name and name not in known:
-        raise ValueError(f"choose one of {', '.join(known)}")
+    if name and name not in encoder_names():
+        raise ValueError(f"choose one of {', '.join(encoder_names())}")
     return name
 
 

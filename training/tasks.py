@@ -3,6 +3,7 @@
 from celery import shared_task
 
 from training import interactive
+from training.runner import sharing
 from training.runner.execute import claim, execute
 
 
@@ -15,3 +16,8 @@ def run_job(job_id: int) -> None:
 @shared_task
 def answer_request(request_id: str) -> None:
     interactive.answer(request_id)
+
+
+@shared_task
+def help_with(part_id: int) -> None:
+    sharing.help_with(part_id)

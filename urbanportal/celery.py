@@ -8,6 +8,7 @@ app.conf.update(
     broker_url=settings.CELERY_BROKER_URL,
     broker_connection_max_retries=None,
     broker_connection_retry_on_startup=True,
+    broker_transport_options={"global_keyprefix": settings.QUEUE_PREFIX},
     task_ignore_result=True,
     worker_prefetch_multiplier=1,
     worker_enable_remote_control=False,

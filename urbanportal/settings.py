@@ -125,6 +125,7 @@ CACHES = {"default": {"BACKEND": "django.core.cache.backends.locmem.LocMemCache"
 # Jobs
 
 CELERY_BROKER_URL = os.environ.get("CELERY_BROKER_URL") or "filesystem://"
+QUEUE_PREFIX = env("QUEUE_PREFIX")
 # A running job or a worker that has not reported for this many seconds is taken for dead.
 HEARTBEAT_TIMEOUT = float(env("HEARTBEAT_TIMEOUT", "60"))
 

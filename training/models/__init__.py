@@ -1,8 +1,8 @@
 from training.models.captions import ScoredCaption, StreetShares
 from training.models.embeddings import Embedding
 from training.models.encoders import PretrainedEncoder
-from training.models.jobs import Job, JobEvent, ModelRequest, Worker
-from training.models.versions import Estimate, LiveVersion, ModelVersion, Prediction
+from training.models.jobs import Job, JobEvent, ModelRequest, Worker, WorkPart
+from training.models.versions import Estimate, LiveVersion, ModelVersion, Prediction, Score
 
 __all__ = [
     "Embedding",
@@ -14,7 +14,9 @@ __all__ = [
     "ModelVersion",
     "Prediction",
     "PretrainedEncoder",
+    "Score",
     "ScoredCaption",
     "StreetShares",
+    "WorkPart",
     "Worker",
 ]

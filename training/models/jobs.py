@@ -57,6 +57,14 @@ class Job(models.Model):
     def is_active(self) -> bool:
         return self.state in self.ACTIVE
 
+    def waiting_for(self) -> str:
+        """Why a queued job has not started."""
+        if self.state != self.State.QUEUED:
+            return ""
+        if Worker.objects.serving(self.queue):
+            return "Waiting for a free worker."
+        return f"No worker serves the {self.queue} queue. Start one with: urbanportal worker --queues {self.queue}"
+
 
 class JobEvent(models.Model):
     """A line of a job's log, or a point on one of its curves, named by ``text``."""
@@ -105,6 +113,18 @@ class ModelRequest(models.Model):
     handler = models.CharField(max_length=200)
     arguments = models.JSONField()
     outcome = models.JSONField(null=True, blank=True)
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    def __str__(self) -> str:
+        return self.handler
+
+
+class WorkPart(models.Model):
+    """A piece of a job that any worker may take. It is deleted when it is done."""
+
+    handler = models.CharField(max_length=200)
+    arguments = models.JSONField()
+    worker = models.CharField(max_length=200, blank=True)
     created_at = models.DateTimeField(auto_now_add=True)
 
     def __str__(self) -> str:

@@ -18,6 +18,7 @@ from regions.progress import Progress, no_progress
 from regions.storage import delete_stored
 from training.models import Job
 from training.runner.kinds import job_kind
+from training.runner.launch import requeue
 from training.runner.run import Cancelled, Run
 
 logger = logging.getLogger(__name__)
@@ -42,8 +43,12 @@ def claim(job_id: int) -> Job | None:
 def execute(job: Job, watcher: Progress = no_progress, echo: Callable[[str], Any] = lambda line: None) -> Job:
     """Run a claimed job in this process, and return it with its final state."""
     run = Run(job, watcher, echo)
-    with run.heartbeat():
-        job.state, job.message = _outcome(run)
+    try:
+        with run.heartbeat():
+            job.state, job.message = _outcome(run)
+    except SystemExit:
+        requeue(job, "The worker was shut down. The job resumes when one is running.")
+        raise
     run.flush()
     ended = run.own_row().update(state=job.state, message=job.message, seconds_left=None, finished_at=timezone.now())
     if ended and job.state == Job.State.DONE:

@@ -6,7 +6,7 @@ from datetime import timedelta
 import psutil
 from django.utils import timezone
 
-from training.models import Job, ModelRequest, Worker
+from training.models import Job, ModelRequest, Worker, WorkPart
 from training.models.jobs import presumed_dead_before
 from training.runner.launch import deliver, requeue
 
@@ -48,4 +48,7 @@ def forget_the_dead() -> None:
     for worker in Worker.objects.all():
         if worker.seen_at < presumed_dead_before() or has_exited(worker.name):
             worker.delete()
-    ModelRequest.objects.filter(created_at__lt=timezone.now() - timedelta(hours=1)).delete()
+    for model in (ModelRequest, WorkPart):
+        abandoned = model.objects.filter(created_at__lt=timezone.now() - timedelta(days=7))
+        if abandoned.exists():
+            abandoned.delete()

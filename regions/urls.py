@@ -1,0 +1,8 @@
+from django.urls import path
+
+from regions.image_views import PhotoImage, RegionSatellite
+
+urlpatterns = [
+    path("api/cities/<slug:name>/photos/<int:pk>/image", PhotoImage.as_view(), name="photo-image"),
+    path("api/cities/<slug:name>/regions/<int:pk>/satellite", RegionSatellite.as_view(), name="region-satellite"),
+]

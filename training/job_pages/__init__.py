@@ -1,0 +1,1 @@
+"""The pages, API and WebSockets through which admins launch and follow jobs."""

@@ -1,0 +1,94 @@
+"""WebSockets that watch rows, so that they need no channel layer and work with workers anywhere."""
+
+import asyncio
+from contextlib import suppress
+from types import SimpleNamespace
+from typing import Any
+
+from channels.db import database_sync_to_async
+from channels.generic.websocket import AsyncJsonWebsocketConsumer
+from django.contrib.auth import get_user
+from django.db import Error as DatabaseError
+
+from regions.access import Visitor
+from regions.models import City
+from training.job_pages.serializers import JobSerializer
+from training.models import Job
+
+EVENTS_AT_ONCE = 2000
+
+
+class WatchingConsumer(AsyncJsonWebsocketConsumer):
+    """Sends a snapshot whenever it changes. Access is checked each time, so losing it closes the socket."""
+
+    interval = 1.0
+    watcher: asyncio.Task[None] | None = None
+
+    def snapshot(self, user: Visitor, **route: Any) -> dict[str, Any] | None:
+        """None refuses."""
+        raise NotImplementedError
+
+    @database_sync_to_async
+    def look(self) -> dict[str, Any] | None:
+        stored = self.scope["session"]
+        request: Any = SimpleNamespace(session=type(stored._wrapped)(stored.session_key))
+        return self.snapshot(get_user(request), **self.scope["url_route"]["kwargs"])
+
+    async def connect(self) -> None:
+        first = await self.look()
+        if first is None:
+            await self.close()
+            return
+        await self.accept()
+        self.watcher = asyncio.create_task(self.watch(first))
+
+    async def watch(self, current: dict[str, Any] | None) -> None:
+        sent = None
+        # When the database goes away, closing makes the page reconnect until it is back.
+        with suppress(DatabaseError):
+            while current is not None:
+                if current != sent:
+                    await self.send_json(sent := current)
+                await asyncio.sleep(self.interval)
+                current = await self.look()
+        await self.close()
+
+    async def receive(self, *message: Any, **parts: Any) -> None:
+        """Pages only listen."""
+
+    async def disconnect(self, code: int) -> None:
+        if self.watcher:
+            self.watcher.cancel()
+
+
+class CityConsumer(WatchingConsumer):
+    def snapshot(self, user: Visitor, **route: Any) -> dict[str, Any] | None:
+        city = City.objects.visible_to(user).filter(name=route["name"]).first()
+        if city is None:
+            return None
+        jobs = city.jobs.filter(state__in=Job.ACTIVE).order_by("pk")
+        return {
+            "revision": city.revision,
+            "jobs": list(jobs.values("kind", "state", "stage", "done", "total", "seconds_left")),
+        }
+
+
+class JobConsumer(WatchingConsumer):
+    """Each message has the job and the events since the last one."""
+
+    interval = 0.4
+    last_event = 0
+
+    def snapshot(self, user: Visitor, **route: Any) -> dict[str, Any] | None:
+        job = Job.objects.select_related("city").filter(pk=route["pk"]).first()
+        if job is None or not getattr(user, "is_staff", False):
+            return None
+        events = list(
+            job.events.filter(pk__gt=self.last_event).values("id", "at", "text", "step", "value")[:EVENTS_AT_ONCE]
+        )
+        if events:
+            self.last_event = events[-1]["id"]
+        return {
+            "job": JobSerializer(job).data,
+            "events": [{**event, "at": event["at"].isoformat()} for event in events],
+        }

@@ -1,0 +1,64 @@
+import os
+import signal
+import sys
+import threading
+import time
+from argparse import SUPPRESS, ArgumentParser
+from typing import Any
+
+from celery import current_app
+from celery.signals import worker_ready
+
+from regions.commands import PortalCommand
+from regions.errors import UserError
+from training.models import Worker
+from training.runner.execute import process_name
+from training.runner.presence import keep_watch
+
+QUEUES = ("gpu", "cpu", "interactive")
+
+
+def stop_now(*signal_details: Any) -> None:
+    """Celery would wait for a job of hours. Unwinding instead puts it back in the queue."""
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.SIG_IGN)
+    sys.exit(0)
+
+
+def stop_with_parent(parent: int) -> None:
+    while os.getppid() == parent:
+        time.sleep(1)
+    os.kill(os.getpid(), signal.SIGTERM)
+
+
+class Command(PortalCommand):
+    help = "Run jobs, one at a time. Start one for each GPU, and one of its own for the interactive queue."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--queues", default="gpu,cpu", help=f"of {', '.join(QUEUES)} (default: gpu,cpu)")
+        parser.add_argument("--parent", type=int, help=SUPPRESS)
+
+    def handle(self, *, queues: str, parent: int | None, **options: Any) -> None:
+        names = queues.split(",")
+        if not set(names) <= set(QUEUES):
+            raise UserError(f"--queues takes a list of {', '.join(QUEUES)}, with commas.")
+        if parent:
+            threading.Thread(target=stop_with_parent, args=[parent], daemon=True).start()
+        if "interactive" not in names:
+            os.nice(5)  # Pages and their models come before training.
+
+        @worker_ready.connect(weak=False)
+        def begin(**signal_details: Any) -> None:
+            for number in (signal.SIGINT, signal.SIGTERM):
+                signal.signal(number, stop_now)
+            threading.Thread(target=keep_watch, args=[names], daemon=True).start()
+            if not parent:
+                self.stdout.write(f"Worker {process_name()} serves {', '.join(names)}.")
+
+        os.environ["CELERY_SKIP_CHECKS"] = os.environ["C_FORCE_ROOT"] = "1"
+        # One process and no fork: CUDA survives neither forking nor sharing, and models stay warm between jobs.
+        alone = {"pool": "solo", "without_mingle": True, "without_gossip": True, "without_heartbeat": True}
+        try:
+            current_app.Worker(queues=names, hostname=process_name().replace(":", "-"), quiet=True, **alone).start()
+        finally:
+            Worker.objects.filter(name=process_name()).delete()

@@ -1,0 +1,14 @@
+"""The ASGI application: Django for HTTP, Channels for WebSockets."""
+
+import os
+
+from django.core.asgi import get_asgi_application
+
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "urbanportal.settings")
+django_application = get_asgi_application()
+
+from channels.routing import ProtocolTypeRouter  # noqa: E402
+
+from urbanportal.sockets import sockets  # noqa: E402
+
+application = ProtocolTypeRouter({"http": django_application, "websocket": sockets})
