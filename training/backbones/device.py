@@ -1,5 +1,10 @@
 """Where models run, and in which precision."""
 
+import shutil
+import sysconfig
+from importlib.util import find_spec
+from pathlib import Path
+
 import torch
 
 
@@ -14,3 +19,11 @@ def best_dtype(device: torch.device) -> torch.dtype:
     else:
         native = torch.cpu._is_avx512_bf16_supported() or torch.cpu._is_amx_tile_supported()
     return torch.bfloat16 if native else torch.float32
+
+
+def can_compile(device: torch.device) -> bool:
+    """Whether ``torch.compile`` pays here and has what it needs: Triton builds its launcher with a C compiler."""
+    if device.type != "cuda" or torch.cuda.get_device_capability(device) < (8, 0):
+        return False
+    headers = Path(sysconfig.get_path("include")) / "Python.h"
+    return bool(find_spec("triton") and shutil.which("gcc") and headers.exists())

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import islice
 from typing import TypeVar
 
 Item = TypeVar("Item")
@@ -22,3 +23,10 @@ def prefetch(work: Callable[[Item], Result], items: Iterable[Item], threads: int
             yield pending.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def in_groups(items: Iterable[Item], size: int) -> Iterator[list[Item]]:
+    """``itertools.batched``, which Python 3.11 lacks."""
+    rest = iter(items)
+    while group := list(islice(rest, size)):
+        yield group
