@@ -13,6 +13,7 @@ Run the site
   worker            a worker, on this or another machine
   sign_in_link      a one-time link that signs a user in
   backup, restore   copy a whole site to and from one file
+  move_to_postgis   copy the embedded database to DATABASE_URL
 
 Bring data
   add_city          a grid from a box or a boundary, or your own regions
@@ -26,7 +27,7 @@ Get results
 
 `urbanportal help` lists every command, Django's included.
 """
-NEED_NO_DATABASE = {"help", "version", "--version", "check", "migrate", "makemigrations", "showmigrations"}
+NOT_MIGRATED_FIRST = {"help", "version", "--version", "check", "migrate", "makemigrations", "showmigrations", "restore"}
 QUIET_LIBRARIES = {"TRANSFORMERS_VERBOSITY": "error", "HF_HUB_VERBOSITY": "error", "HF_HUB_DISABLE_TELEMETRY": "1"}
 
 
@@ -47,7 +48,7 @@ def main() -> None:
 
     try:
         django.setup()
-        if arguments[0] not in NEED_NO_DATABASE and not {"-h", "--help"} & set(arguments):
+        if arguments[0] not in NOT_MIGRATED_FIRST and not {"-h", "--help"} & set(arguments):
             migrate_if_needed()
         execute_from_command_line(["urbanportal", *arguments])
     except (UserError, ImproperlyConfigured, PermissionError) as error:
