@@ -2,10 +2,8 @@
 
 import os
 import signal
-import socket
 import subprocess
 import sys
-import time
 import uuid
 from contextlib import ExitStack, contextmanager
 from urllib.parse import urlsplit
@@ -14,18 +12,7 @@ import httpx
 import psycopg
 import pytest
 
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
-
-
-def wait_for(condition, what, seconds=240):
-    deadline = time.monotonic() + seconds
-    while not (found := condition()):
-        assert time.monotonic() < deadline, f"gave up waiting for {what}"
-        time.sleep(0.2)
-    return found
+from tests.servers import free_port, is_listening, wait_for
 
 
 @contextmanager
@@ -68,10 +55,10 @@ class Site:
 
         def answers():
             assert process.poll() is None, self.log.read_text()
-            with socket.socket() as probe:
-                return probe.connect_ex(("127.0.0.1", self.port)) == 0
+            return is_listening(self.port)
 
         wait_for(answers, "the web server")
+        httpx.get(f"{self.url}/health", timeout=240).raise_for_status()
         return process
 
     def sign_in_link(self):
