@@ -1,10 +1,11 @@
 """A city's regions as vectors: their satellite image, their photos, and the two fused."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from regions.models import City
+from regions.models import City, Photo, Region
 from training.embeddings import QUERY_SIZE, Part, Vectors, load_vectors
 
 
@@ -29,11 +30,15 @@ class RegionVectors:
         return Vectors(values, self.satellite.present | self.street.present)
 
 
-def region_vectors(city: City, encoder: str, part: Part = "embedding") -> RegionVectors:
-    """From the cache alone. Memory grows with the regions, not with the photos."""
-    regions = list(city.regions.order_by("pk").values_list("pk", "satellite_id"))
+def region_vectors(
+    city: City, encoder: str, part: Part = "embedding", *, only: Sequence[int] | None = None
+) -> RegionVectors:
+    """From the cache alone; ``only`` takes some of the city's region keys. Memory does not grow with the photos."""
+    wanted = city.regions.all() if only is None else Region.objects.filter(pk__in=only)
+    inside = city.photos.exclude(region=None) if only is None else Photo.objects.filter(region_id__in=only)
+    regions = list(wanted.order_by("pk").values_list("pk", "satellite_id"))
     region_ids = np.array([pk for pk, _ in regions], dtype=np.int64)
-    photos = list(city.photos.exclude(region=None).values_list("region_id", "image_id"))
+    photos = list(inside.values_list("region_id", "image_id"))
     sums = np.zeros((len(regions), 0), np.float32)
     counts = np.zeros(len(regions), np.int64)
     for start in range(0, len(photos), QUERY_SIZE):
