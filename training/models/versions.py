@@ -1,6 +1,11 @@
 """Immutable model versions, their predictions, and the pointer to the one that is live."""
 
+from typing import Any
+
 from django.db import models
+from django.db.models.signals import post_save
+from django.dispatch import receiver
+from django.urls import reverse
 
 from regions.models import City, Indicator, Region
 
@@ -10,7 +15,8 @@ class ModelVersion(models.Model):
     number = models.PositiveIntegerField()
     encoder = models.CharField(max_length=300)
     settings = models.JSONField(default=dict)
-    inputs = models.JSONField(default=dict)
+    inputs = models.JSONField(default=dict, help_text="Fingerprints of its labels and images, and other cities used.")
+    job = models.ForeignKey("training.Job", models.SET_NULL, null=True, blank=True, related_name="versions")
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:
@@ -21,13 +27,34 @@ class ModelVersion(models.Model):
         """As it stands in the model_version column of exports."""
         return f"{self.city.name}-v{self.number}"
 
+    def get_absolute_url(self) -> str:
+        return reverse("version", args=[self.city.name, self.number])
+
+    def private_sources(self) -> list[str]:
+        """Private cities that taught this model of a public one. A deleted city counts as it was at the time."""
+        then = self.inputs.get("other_cities", {})
+        if not (then and self.city.is_public):
+            return []
+        now = dict(City.objects.filter(name__in=then).values_list("name", "is_public"))
+        return sorted(name for name, is_public in (then | now).items() if not is_public)
+
 
 class LiveVersion(models.Model):
     city = models.OneToOneField(City, models.CASCADE, related_name="live")
     version = models.OneToOneField(ModelVersion, models.CASCADE, related_name="live")
+    allows_private = models.BooleanField(default=False, help_text="An admin let private cities' data serve this one.")
 
     def __str__(self) -> str:
         return str(self.version)
+
+
+@receiver(post_save, sender=City)
+def withdraw_unconfirmed_versions(**signal: Any) -> None:
+    """Changing which cities are public must not expose a model of private data that nobody has confirmed."""
+    for live in LiveVersion.objects.filter(allows_private=False, city__is_public=True).select_related("version__city"):
+        if live.version.private_sources():
+            live.delete()
+            live.version.city.touch()
 
 
 class Estimate(models.Model):
@@ -38,10 +65,11 @@ class Estimate(models.Model):
     unit = models.CharField(max_length=60, blank=True)
     is_total = models.BooleanField()
     year = models.PositiveSmallIntegerField(default=0)
-    is_transfer = models.BooleanField(default=False, help_text="Fitted to other cities' labels only.")
+    is_transfer = models.BooleanField(default=False, help_text="It rests on other cities' labels.")
     spatial_r2 = models.FloatField(null=True, blank=True, help_text="On held-out blocks: the score for planners.")
     beats_mean = models.BooleanField(default=True)
     scores = models.JSONField(default=dict)
+    fingerprint = models.CharField(max_length=32, blank=True, help_text="Of the labels that it was validated on.")
 
     class Meta:
         ordering = ["indicator_id"]
@@ -49,6 +77,22 @@ class Estimate(models.Model):
 
     def __str__(self) -> str:
         return f"{self.indicator} in {self.version}"
+
+
+class Score(models.Model):
+    """How well one method predicts the estimate's labels on one split: the model, a baseline or an ablation."""
+
+    estimate = models.ForeignKey(Estimate, models.CASCADE, related_name="comparisons", db_index=False)
+    split = models.CharField(max_length=200, help_text="spatial, random, city, or the name of a researcher's file.")
+    method = models.CharField(max_length=30)
+    values = models.JSONField()
+
+    class Meta:
+        ordering = ["pk"]
+        constraints = [models.UniqueConstraint(fields=["estimate", "split", "method"], name="score_once")]
+
+    def __str__(self) -> str:
+        return f"{self.method} on {self.split}"
 
 
 class Prediction(models.Model):
@@ -60,8 +104,10 @@ class Prediction(models.Model):
     low = models.FloatField(help_text="With high, a 90 % interval.")
     high = models.FloatField()
     fold = models.PositiveSmallIntegerField(null=True, blank=True, help_text="Its validation fold, if labelled.")
+    label = models.FloatField(null=True, blank=True, help_text="The observed value when the version was fitted.")
+    held_out = models.FloatField(null=True, blank=True, help_text="Predicted without any label of its fold.")
     from_imagery = models.FloatField(
-        null=True, blank=True, help_text="The three parts are signed, on the model's scale."
+        null=True, blank=True, help_text="The three parts add up to the difference from a typical region."
     )
     from_photos = models.FloatField(null=True, blank=True)
     from_surroundings = models.FloatField(null=True, blank=True)

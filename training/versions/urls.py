@@ -1,3 +1,9 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from training.versions import pages
+
+urlpatterns = [
+    path("versions/<slug:name>/", pages.versions_page, name="versions"),
+    path("versions/<slug:name>/<int:number>/", pages.version_page, name="version"),
+    path("versions/<slug:name>/<int:number>/publish/", pages.publish_version, name="publish-version"),
+]

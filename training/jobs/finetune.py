@@ -1,0 +1,72 @@
+"""Fit a city's indicators on frozen features, store a model version, and publish it unless it is worse."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from regions.models import City
+from training.embeddings import embed_city
+from training.encoders import EncoderName, city_encoder
+from training.models import Estimate, ModelVersion
+from training.runner.kinds import JobKind, JobSettings, Names
+from training.runner.run import Run
+from training.versions.fingerprints import fingerprints
+from training.versions.publishing import check_private_sources, publish_unless_worse
+
+
+class Settings(JobSettings):
+    predictor: Literal["gaussian_process", "paper_head"] = Field(
+        "gaussian_process", description="The Gaussian process is the more accurate; paper_head is UrbanVLP's MLP."
+    )
+    encoder: EncoderName = Field("", description="A pretrained encoder of this site. Empty: the one on the map now.")
+    train_on: Names = Field([], description="Other cities whose values also teach the model, separated by commas.")
+    allow_private: bool = Field(False, description="Let a model that learnt from a private city serve a public one.")
+    seed: int = Field(0, ge=0, lt=2**31, description="For the paper's head; the Gaussian process needs none.")
+
+
+def run(job: Run, settings: Settings) -> str:
+    from training.urbanvlp.prediction.estimation import FITS
+    from training.urbanvlp.prediction.evaluation import make_predictor
+    from training.versions.assembly import assemble, choose_sources, other_cities
+    from training.versions.fitting import fit_indicator, save_version, ticker
+
+    others = other_cities(job.city, settings.train_on)
+    _, notes = choose_sources(job.city, others)
+    version = _draft(job, settings, others)
+    check_private_sources(version, settings.allow_private)
+
+    written_before_a_crash = job.job.versions.filter(encoder=version.encoder, settings=version.settings).first()
+    if written_before_a_crash and written_before_a_crash.inputs == version.inputs:
+        version = written_before_a_crash
+    else:
+        for city in (job.city, *others):
+            embed_city(city, version.encoder, job.progress)
+        job.progress("Reading features", 0, 0)
+        assembly = assemble(job.city, version.encoder, others)
+        predictor = make_predictor(settings.predictor, assembly.regions, settings.seed)
+        tick = ticker(job.progress, "Fitting and checking", FITS * len(assembly.targets))
+        fitted = []
+        for target in assembly.targets:
+            fitted.append(fit_indicator(predictor, target, tick))
+            job.log(_describe(fitted[-1].estimate))
+        job.progress("Saving predictions", 0, 0)
+        save_version(version, assembly, fitted)
+    return " ".join([publish_unless_worse(version, settings.allow_private), *notes])
+
+
+def _draft(job: Run, settings: Settings, others: list[City]) -> ModelVersion:
+    """Fingerprints are taken before the data is read, so an import in between marks the version out of date."""
+    encoder = settings.encoder or city_encoder(job.city)
+    pretrained_on = City.objects.filter(encoders__name=encoder).exclude(pk=job.city.pk)
+    inputs = fingerprints(job.city) | {"other_cities": {one.name: one.is_public for one in (*others, *pretrained_on)}}
+    return ModelVersion(city=job.city, job=job.job, encoder=encoder, settings=settings.model_dump(), inputs=inputs)
+
+
+def _describe(estimate: Estimate) -> str:
+    scores = estimate.scores
+    where = "the other cities' held-out blocks (a transfer)" if estimate.is_transfer else "held-out blocks"
+    warning = "" if estimate.beats_mean else " It does not beat the mean."
+    return f"{estimate.indicator}: R² {scores['r2']:.3f} on {where}, from {scores['regions']:,} regions.{warning}"
+
+
+KIND = JobKind("Fine-tune", "Predict every indicator that has observed values, for every region.", Settings, run)

@@ -1,0 +1,86 @@
+"""UrbanVLP's own predictor: a small MLP on frozen satellite, street and location features."""
+
+import copy
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import nn
+
+from training.urbanvlp.prediction.baselines import centred_embeddings
+from training.urbanvlp.prediction.inputs import Estimate, Labels, Regions
+
+HIDDEN = 256
+EPOCHS = 60
+LEARNING_RATE = 3e-4
+BATCH = 32
+MOST_BATCHES = 64
+VALIDATION_SHARE = 1 / 8
+# GeoCLIP's finest wavelength is wider than most cities, so location is encoded at these ranges, in region sides.
+LOCATION_RANGES = (4.0, 16.0)
+FREQUENCIES = 32
+# The head has no uncertainty of its own. Its intervals double in variance over this many region sides from a label.
+WIDENING_RANGE = 16.0
+WIDEST = 2.0
+
+
+class PaperHead:
+    def __init__(self, regions: Regions, seed: int = 0, location: bool = True) -> None:
+        self.regions = regions
+        self.seed = seed
+        places = _location_features(regions) if location else np.zeros((len(regions), 1))
+        blocks = [*centred_embeddings(regions), places]
+        self.features = torch.from_numpy(np.hstack(blocks, dtype=np.float32))
+        self.part_of_column = torch.from_numpy(np.repeat(range(len(blocks)), [block.shape[1] for block in blocks]))
+
+    def fit(self, labels: Labels) -> "FittedHead":
+        with torch.random.fork_rng(devices=[]):
+            torch.manual_seed(self.seed)
+            network = _train(self.features[labels.rows], torch.from_numpy(labels.values).float())
+        return FittedHead(self, network, labels.rows)
+
+
+@dataclass(frozen=True)
+class FittedHead:
+    head: PaperHead
+    network: nn.Module
+    trained_on: np.ndarray
+
+    @torch.inference_mode()
+    def predict(self, rows: np.ndarray) -> Estimate:
+        features, regions = self.head.features[rows], self.head.regions
+        mean = self.network(features).double().numpy()
+        imagery, photos = (mean - self.network(features * (self.head.part_of_column != i)).numpy() for i in (0, 1))
+        distance = regions.distance_to(self.trained_on, rows) / regions.spacing
+        spread = np.sqrt(1 + distance / WIDENING_RANGE).clip(max=WIDEST)
+        return Estimate(mean, spread, np.column_stack([imagery, photos, mean - imagery - photos]))
+
+    def predict_left_out(self, labels: Labels, chosen: np.ndarray) -> Estimate:
+        return self.predict(labels.rows[chosen])
+
+
+def _train(features: torch.Tensor, targets: torch.Tensor) -> nn.Module:
+    """AdamW on the mean squared error, keeping the epoch that did best on a validation share of the labels."""
+    network = nn.Sequential(nn.Linear(features.shape[1], HIDDEN), nn.ReLU(), nn.Linear(HIDDEN, 1), nn.Flatten(0))
+    optimiser = torch.optim.AdamW(network.parameters(), lr=LEARNING_RATE, fused=True)
+    order = torch.randperm(len(targets))
+    validation, training = order.tensor_split([max(1, round(len(order) * VALIDATION_SHARE))])
+    batch_size = max(BATCH, len(training) // MOST_BATCHES)
+    best, best_loss = network, float("inf")
+    for _ in range(EPOCHS):
+        for batch in training[torch.randperm(len(training))].split(batch_size):
+            optimiser.zero_grad()
+            nn.functional.mse_loss(network(features[batch]), targets[batch]).backward()
+            optimiser.step()
+        with torch.no_grad():
+            loss = nn.functional.mse_loss(network(features[validation]), targets[validation]).item()
+        if loss < best_loss:
+            best, best_loss = copy.deepcopy(network), loss
+    return best
+
+
+def _location_features(regions: Regions) -> np.ndarray:
+    """Random Fourier features with rows of unit length."""
+    directions = np.random.default_rng(0).normal(size=(3, len(LOCATION_RANGES) * FREQUENCIES))
+    angles = regions.positions / regions.spacing @ (directions / np.repeat(LOCATION_RANGES, FREQUENCIES))
+    return np.hstack([np.cos(angles), np.sin(angles)]) / np.sqrt(angles.shape[1])

@@ -1,0 +1,59 @@
+"""A researcher's own split of a city's regions, from a table."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+from regions.importers.tables import read_table
+
+from regions.errors import UserError
+from regions.models import City
+from training.urbanvlp.prediction.estimation import why_not_fit
+from training.urbanvlp.prediction.splits import ALWAYS_TRAIN
+from training.versions.assembly import Assembly, Target
+
+MOST_FOLDS = 20
+ALIASES = {"id": "region_id", "split": "fold"}
+
+
+@dataclass(frozen=True)
+class OwnSplit:
+    """Each fold is held out in turn, or only the one called ``test``. Regions without a fold always train."""
+
+    name: str
+    fold_of_region: dict[int, int]
+
+    @classmethod
+    def read(cls, path: Path, city: City) -> Self:
+        table = read_table(path).rename(columns=lambda name: str(name).strip().lower())
+        table = table.rename(columns={old: new for old, new in ALIASES.items() if new not in table})
+        if not {"region_id", "fold"} <= set(table):
+            raise UserError(f"{path.name} needs the columns region_id and fold, and has {', '.join(table)}.")
+        table = table[["region_id", "fold"]].dropna().astype(str)
+        table = table.assign(region_id=table["region_id"].str.strip(), fold=table["fold"].str.strip().str.lower())
+        table = table[table["fold"] != ""].drop_duplicates()
+        keys = dict(city.regions.values_list("code", "pk"))
+        if len(unknown := table["region_id"][~table["region_id"].isin(keys)]):
+            raise UserError(
+                f"{path.name} names {len(unknown):,} regions not in {city.name}, such as {unknown.iloc[0]}."
+            )
+        if len(twice := table["region_id"][table["region_id"].duplicated()]):
+            raise UserError(f"{path.name} puts the region {twice.iloc[0]} in more than one fold.")
+        if (table["fold"] == "test").any():
+            table = table[table["fold"] == "test"]
+        numbers, names = table["fold"].factorize(sort=True)
+        if len(names) > MOST_FOLDS:
+            raise UserError(f"{path.name} has {len(names):,} folds; the limit is {MOST_FOLDS}.")
+        return cls(path.name[-200:], dict(zip(table["region_id"].map(keys), numbers, strict=True)))
+
+    def folds(self, assembly: Assembly, target: Target) -> np.ndarray:
+        keys = assembly.region_ids[target.labels.rows].tolist()
+        folds = np.array([self.fold_of_region.get(key, ALWAYS_TRAIN) for key in keys])
+        held = np.unique(folds[folds != ALWAYS_TRAIN])
+        if not len(held):
+            raise UserError(f"{self.name} holds out no region that has a value of {target.name}.")
+        for fold in held:
+            if reason := why_not_fit(target.labels[folds != fold]):
+                raise UserError(f"A fold of {self.name} leaves too little of {target.name} to train on: {reason}.")
+        return folds
