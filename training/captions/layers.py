@@ -1,0 +1,47 @@
+"""Street features as map layers: a region's value is the mean share over its measured photos."""
+
+from functools import partial
+
+from django.db.models import Avg, FloatField, QuerySet
+from django.db.models.fields.json import KT
+from django.db.models.functions import Cast
+
+from regions.layers import Layer
+from regions.models import City, Photo
+from training.urbanvlp.captions.features import FEATURES
+
+NOTE = "The mean share of the view in a region's street photos."
+APPROXIMATE = " Approximate: estimated without a segmentation model, so small things are often missed."
+
+
+def feature_layers(city: City) -> list[Layer]:
+    photos = city.photos.filter(image__street_shares__isnull=False)
+    kinds = set(photos.values_list("image__street_shares__is_approximate", flat=True).distinct())
+    if not kinds:
+        return []
+    is_approximate = any(kinds)
+    return [
+        Layer(
+            key=f"feature:{name}",
+            title=f"{title} (approximate)" if is_approximate else title,
+            group="Street features",
+            values=partial(_region_values, photos, name),
+            unit="% of view",
+            note=NOTE + APPROXIMATE * is_approximate,
+            photo_values=partial(_photo_values, photos, name),
+        )
+        for name, title in FEATURES.items()
+    ]
+
+
+def _share(name: str) -> Cast:
+    return Cast(KT(f"image__street_shares__shares__{name}"), FloatField())
+
+
+def _region_values(photos: QuerySet[Photo], name: str) -> list[tuple[int, float]]:
+    means = photos.exclude(region=None).values("region_id").annotate(percent=Avg(_share(name)) * 100)
+    return list(means.values_list("region_id", "percent"))
+
+
+def _photo_values(photos: QuerySet[Photo], name: str, keys: list[int]) -> list[tuple[int, float]]:
+    return list(photos.filter(pk__in=keys).annotate(percent=_share(name) * 100).values_list("pk", "percent"))

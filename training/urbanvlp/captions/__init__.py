@@ -1,0 +1,1 @@
+"""Captions that an image supports: prompts, scores and refinement."""
