@@ -1,4 +1,4 @@
-"""PostGIS and Redis servers of the tests' own, on loopback. ``python -m tests.servers COMMAND`` runs a command on them."""
+"""The tests' own PostGIS and Redis servers. ``python -m tests.servers COMMAND`` runs a command on them."""
 
 import os
 import shutil
