@@ -1,0 +1,11 @@
+from django.apps import AppConfig
+from django.db.models.signals import post_migrate
+
+
+class PerceptionConfig(AppConfig):
+    name = "perception"
+
+    def ready(self) -> None:
+        from perception.presets import create_presets
+
+        post_migrate.connect(create_presets, sender=self)

@@ -1,0 +1,51 @@
+"""Find the calibration that answers for a city and category."""
+
+from datetime import datetime
+from functools import lru_cache
+
+from django.conf import settings
+
+from perception.models import Calibration, Category
+from perception.urbanalign.calibrator import Calibrator
+from perception.urbanalign.concepts import PRESETS
+from perception.urbanalign.starter import load_starter
+from regions.errors import UserError
+from regions.models import City
+
+
+def named_category(name: str) -> Category:
+    if category := Category.objects.filter(name__iexact=name.strip()).first():
+        return category
+    known = ", ".join(Category.objects.values_list("name", flat=True))
+    raise UserError(f"There is no category {name!r}. Choose one of {known}.")
+
+
+def find_calibration(city: City | None, category: Category) -> Calibration | None:
+    """The city's latest, else the packaged starter as an unsaved row.
+
+    None when the site has another encoder than the starter, which must first be adapted to the city's photos.
+    """
+    if own := Calibration.objects.filter(city=city, category=category).current().first():
+        return own
+    if category.name not in PRESETS:
+        raise UserError(
+            f"{category.title} has no calibration here, and the starter does not cover it. "
+            "An admin can import votes or ratings, or open a survey, and then run the calibrate job."
+        )
+    starter = load_starter()
+    if starter.encoder != settings.ENCODER:
+        return None
+    report = starter.reports[category.name] | {"source": starter.source}
+    return Calibration(category=category, is_starter=True, encoder=starter.encoder, report=report)
+
+
+def calibrator_of(calibration: Calibration) -> Calibrator:
+    if calibration.pk is None:
+        return load_starter().calibrators[calibration.category.name]
+    return _stored_calibrator(calibration.pk, calibration.created_at)
+
+
+@lru_cache(maxsize=16)
+def _stored_calibrator(pk: int, created_at: datetime) -> Calibrator:
+    """Kept with its search index. The time tells rows apart where a key is used again, as after a restore."""
+    return Calibrator.from_bytes(bytes(Calibration.objects.values_list("fitted", flat=True).get(pk=pk)))

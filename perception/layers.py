@@ -1,0 +1,82 @@
+"""Perception on the map: a layer for each category, and what raises and lowers it in a region."""
+
+from collections.abc import Iterable
+from functools import partial
+from typing import Any
+
+from django.db.models import Avg, F, QuerySet
+
+from perception.describing import caveat, summary
+from perception.models import Calibration, PhotoScore
+from regions.layers import Layer
+from regions.models import City, Region
+from training.embeddings import load_vectors
+
+UNIT = "score, 0–100"
+MEANING = "The chance in 100 of being picked over a middling street."
+NAMED_CONCEPTS = 3
+
+
+def photo_scores(calibration: Calibration) -> QuerySet[PhotoScore]:
+    """Without those of photos whose bytes were replaced after they were scored."""
+    return calibration.scores.filter(image=F("photo__image"))
+
+
+def region_scores(calibration: Calibration) -> Iterable[tuple[int, float]]:
+    """The mean over each region's photos."""
+    placed = photo_scores(calibration).exclude(photo__region=None)
+    return placed.values_list("photo__region").annotate(mean=Avg("score")).order_by()
+
+
+def _scores_of_photos(calibration: Calibration, photos: list[int]) -> Iterable[tuple[int, float]]:
+    return photo_scores(calibration).filter(photo__in=photos).values_list("photo", "score")
+
+
+def _note(calibration: Calibration) -> str:
+    return f"{MEANING} {caveat(calibration.category)} {summary(calibration)}"
+
+
+def perception_layers(city: City) -> list[Layer]:
+    return [
+        Layer(
+            key=f"perception:{calibration.category.name}",
+            title=calibration.category.title,
+            group="Perception",
+            values=partial(region_scores, calibration),
+            unit=UNIT,
+            note=_note(calibration),
+            photo_values=partial(_scores_of_photos, calibration),
+        )
+        for calibration in city.calibrations.on_map()
+    ]
+
+
+def region_perception(region: Region) -> list[dict[str, Any]]:
+    """Each category's score, and the concepts in which the region's photos most depart from the city's."""
+    # These need SciPy, which the web server should not wait for when it starts.
+    from perception.calibrations import calibrator_of
+    from perception.urbanalign.scoring import concept_scores
+
+    found = []
+    for calibration in region.city.calibrations.on_map():
+        scored = dict(photo_scores(calibration).filter(photo__region=region).values_list("photo", "score"))
+        hashes = list(region.photos.filter(pk__in=scored).values_list("image", flat=True))
+        if not (vectors := load_vectors(hashes, "photo", calibration.encoder)).present.any():
+            continue
+        calibrator = calibrator_of(calibration)
+        above = concept_scores(vectors.values[vectors.present], calibrator.axes).mean(0) - calibration.typical
+        effect = above * calibrator.weights
+        names = [f"{c.name} ({'more' if up > 0 else 'less'})" for c, up in zip(calibrator.concepts, above, strict=True)]
+        rising = effect.argsort()
+        found.append(
+            {
+                "category": calibration.category.name,
+                "title": calibration.category.title,
+                "score": sum(scored.values()) / len(scored),
+                "photo_count": len(scored),
+                "raises": [names[number] for number in rising[::-1][:NAMED_CONCEPTS] if effect[number] > 0],
+                "lowers": [names[number] for number in rising[:NAMED_CONCEPTS] if effect[number] < 0],
+                "note": _note(calibration),
+            }
+        )
+    return found

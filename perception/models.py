@@ -1,0 +1,208 @@
+"""Categories, human labels, calibrations and what they say of each photo."""
+
+import secrets
+import uuid
+from datetime import date, datetime, timedelta
+
+from django.core.exceptions import ValidationError
+from django.db import models
+from django.urls import reverse
+from django.utils import timezone
+
+from perception.urbanalign import concepts
+from regions.models import City, Import, Photo
+
+UPLOAD_LIFETIME = timedelta(hours=24)
+
+
+class Category(models.Model):
+    """Something that people feel about a street."""
+
+    name = models.SlugField(max_length=60, unique=True)
+    title = models.CharField(max_length=100)
+    comparative = models.CharField(
+        max_length=100, help_text='Completes "Which street looks …?", as in "more walkable".'
+    )
+    high = models.CharField(max_length=200, help_text='A street that wins, as in "a walkable street".')
+    low = models.CharField(max_length=200, help_text='A street that loses, as in "a street that is hard to walk".')
+
+    class Meta:
+        ordering = ["pk"]
+        verbose_name_plural = "categories"
+
+    def __str__(self) -> str:
+        return self.title
+
+    @property
+    def quality(self) -> concepts.Quality:
+        return concepts.Quality(self.name, self.comparative, self.high, self.low)
+
+
+class Concept(models.Model):
+    """A concept of a set that an admin has edited. Where there is such a set, it takes the place of mining."""
+
+    city = models.ForeignKey(City, models.CASCADE, related_name="concepts")
+    category = models.ForeignKey(Category, models.CASCADE, related_name="+")
+    name = models.CharField(max_length=60)
+    description = models.CharField(max_length=300, blank=True)
+    high = models.CharField("a high score shows", max_length=300)
+    low = models.CharField("a low score shows", max_length=300)
+
+    class Meta:
+        ordering = ["pk"]
+        constraints = [models.UniqueConstraint(fields=["city", "category", "name"], name="concept_name_once")]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def plain(self) -> concepts.Concept:
+        return concepts.Concept(self.name, self.description, self.high, self.low)
+
+    def clean(self) -> None:
+        if self.high and self.low and not all(self.plain.prompts()):
+            raise ValidationError("Say what a high and a low score show.")
+        if word := concepts.restating_word(self.plain, self.category.quality):
+            raise ValidationError(f"“{word}” gives the verdict, so it explains nothing. Name what can be seen.")
+
+
+def new_token() -> str:
+    return secrets.token_urlsafe(16)
+
+
+class Survey(models.Model):
+    """A link at which residents vote without an account."""
+
+    city = models.ForeignKey(City, models.CASCADE, related_name="surveys")
+    category = models.ForeignKey(Category, models.PROTECT, related_name="+")
+    token = models.CharField(max_length=40, unique=True, default=new_token, editable=False)
+    is_open = models.BooleanField(default=True)
+    photos = models.ManyToManyField(Photo, related_name="surveys", help_text="The only photos that the link shows.")
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    def __str__(self) -> str:
+        return f"{self.category} in {self.city}"
+
+    def get_absolute_url(self) -> str:
+        return reverse("survey", args=[self.token])
+
+
+class Vote(models.Model):
+    class Winner(models.TextChoices):
+        LEFT = "left"
+        RIGHT = "right"
+        EQUAL = "equal"
+
+    city = models.ForeignKey(City, models.CASCADE, related_name="votes", db_index=False)
+    category = models.ForeignKey(Category, models.PROTECT, related_name="+")
+    left = models.ForeignKey(Photo, models.CASCADE, related_name="left_votes")
+    right = models.ForeignKey(Photo, models.CASCADE, related_name="right_votes")
+    winner = models.CharField(max_length=5, choices=Winner)
+    voter = models.CharField(max_length=32, blank=True, help_text="A digest that tells voters apart, and no more.")
+    ballot = models.CharField(max_length=32, help_text="A digest of voter, pair and category: each counts once.")
+    survey = models.ForeignKey(Survey, models.SET_NULL, null=True, blank=True, related_name="votes")
+    imported = models.ForeignKey(Import, models.CASCADE, null=True, blank=True, related_name="votes")
+    added_on = models.DateField(default=date.today, help_text="No time of day, which could be matched with a log.")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["city", "ballot"], name="ballot_once")]
+
+    def __str__(self) -> str:
+        return f"{self.left} or {self.right}: {self.winner}"
+
+
+class Rating(models.Model):
+    """What people said of one photo, on any scale that is the same throughout a city's category."""
+
+    photo = models.ForeignKey(Photo, models.CASCADE, related_name="ratings", db_index=False)
+    category = models.ForeignKey(Category, models.PROTECT, related_name="+")
+    value = models.FloatField()
+    imported = models.ForeignKey(Import, models.CASCADE, null=True, blank=True, related_name="ratings")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["photo", "category"], name="rating_once")]
+
+    def __str__(self) -> str:
+        return str(self.value)
+
+
+class CalibrationQuerySet(models.QuerySet["Calibration"]):
+    def current(self) -> "CalibrationQuerySet":
+        """The latest of these for each city and category."""
+        latest = self.order_by().values("city", "category").annotate(latest=models.Max("pk")).values("latest")
+        return self.filter(pk__in=latest).select_related("category").defer("fitted", "photo_ids").order_by("category")
+
+    def on_map(self) -> "CalibrationQuerySet":
+        """A VLM scores pairs, not photos, so only the embedding scorer's calibrations make layers."""
+        return self.filter(scorer="embedding").current()
+
+
+class Calibration(models.Model):
+    """One fit, which never changes. The latest is the one in use; deleting it brings back the one before."""
+
+    city = models.ForeignKey(City, models.CASCADE, related_name="calibrations")
+    category = models.ForeignKey(Category, models.CASCADE, related_name="+")
+    is_starter = models.BooleanField(default=False, help_text="The packaged weights, with no label of this city.")
+    encoder = models.CharField(max_length=300)
+    scorer = models.CharField(max_length=20, default="embedding")
+    vlm = models.CharField(max_length=400, blank=True)
+    concept_source = models.CharField(max_length=10, default="bank", help_text="bank, vlm or admin.")
+    settings = models.JSONField(default=dict)
+    inputs = models.CharField(max_length=64, help_text="A digest of the labels, concepts and settings.")
+    report = models.JSONField(default=dict)
+    fitted = models.BinaryField(help_text="Safetensors; see perception.urbanalign.calibrator.")
+    photo_ids = models.JSONField(default=list, help_text="The photo behind each number in the reference pairs.")
+    typical = models.JSONField(default=list, help_text="The city's mean score in each concept.")
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    objects = CalibrationQuerySet.as_manager()
+
+    def __str__(self) -> str:
+        return f"{self.category} in {self.city}, no. {self.pk}"
+
+    def get_absolute_url(self) -> str:
+        return reverse("calibration", args=[self.city.name, self.pk])
+
+
+class PhotoScore(models.Model):
+    calibration = models.ForeignKey(Calibration, models.CASCADE, related_name="scores", db_index=False)
+    photo = models.ForeignKey(Photo, models.CASCADE, related_name="perception_scores")
+    image = models.ForeignKey("regions.Image", models.CASCADE, related_name="+", help_text="The bytes it is about.")
+    score = models.FloatField(help_text="The chance, from 0 to 100, of being picked over a middling street.")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["calibration", "photo"], name="photo_score_once")]
+
+    def __str__(self) -> str:
+        return f"{self.score:.0f}"
+
+
+class VLMAnswer(models.Model):
+    """A call that need not be paid for again. Deleted with its city, or when it expires with an upload."""
+
+    key = models.CharField(max_length=64, primary_key=True)
+    text = models.TextField()
+    city = models.ForeignKey(City, models.CASCADE, related_name="+")
+    expires_at = models.DateTimeField(null=True, blank=True, db_index=True)
+
+    def __str__(self) -> str:
+        return self.key[:12]
+
+
+def upload_expiry() -> datetime:
+    return timezone.now() + UPLOAD_LIFETIME
+
+
+class Upload(models.Model):
+    """A visitor's photo for the compare page. Only they see it, unless they share it, and only until it expires."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
+    owner = models.CharField(max_length=60)
+    is_shared = models.BooleanField(default=False)
+    jpeg = models.BinaryField(help_text="Encoded afresh, so without EXIF.")
+    sha256 = models.CharField(max_length=64)
+    embeddings = models.JSONField(default=dict, help_text="By encoder.")
+    expires_at = models.DateTimeField(default=upload_expiry, db_index=True)
+
+    def __str__(self) -> str:
+        return str(self.pk)

@@ -1,0 +1,147 @@
+"""The whole method for one category: mine, score, cross-validate and fit."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Literal
+
+import numpy as np
+
+from perception.urbanalign.agents import AgentScorer
+from perception.urbanalign.asking import Asker
+from perception.urbanalign.calibrator import Calibrator
+from perception.urbanalign.concepts import Concept, Quality, allowed_bank
+from perception.urbanalign.evaluation import CrossValidation
+from perception.urbanalign.fitting import Study, best_concepts, fit, mine
+from perception.urbanalign.labels import Labels, Pairs, photo_folds
+from perception.urbanalign.mining import Trial, VLMProposer
+from perception.urbanalign.scoring import EmbeddingScorer
+
+# With more of the labelled photos already known to the starter, too few are left to test on.
+MOST_SEEN_BY_STARTER = 0.25
+MINING_FOLDS = 3
+FEWEST_SCORED_PAIRS = 5
+
+Progress = Callable[[str, int, int], None]
+
+
+class CalibrationError(Exception):
+    """The labels or the model's answers do not allow a calibration. The message says why."""
+
+
+@dataclass(frozen=True)
+class Options:
+    scorer: Literal["embedding", "chain", "single"] = "embedding"
+    few_concepts: bool = False
+    """Keep to the five to ten mined concepts. VLM scorers always do."""
+    trials: int = 15
+    repeats: int = 3
+    vlm_pairs: int = 449
+    seed: int = 0
+
+
+@dataclass(frozen=True)
+class HeadStart:
+    """Earlier calibrations by category, and a mask of the photos that they were fitted on."""
+
+    calibrators: dict[str, Calibrator]
+    seen: np.ndarray
+
+
+def calibrate(
+    quality: Quality,
+    labels: Labels,
+    photos: EmbeddingScorer,
+    options: Options | None = None,
+    *,
+    concepts: Sequence[Concept] = (),
+    related: Sequence[Labels] = (),
+    starter: HeadStart | None = None,
+    asker: Asker | None = None,
+    progress: Progress = lambda stage, done, total: None,
+) -> tuple[Calibrator, dict[str, Any]]:
+    """The calibrator fitted on every label, and a report of how such a fit does on photos that it never saw.
+
+    ``concepts`` replaces mining. ``asker`` is needed by the VLM scorers, and a capable one also proposes concepts.
+    """
+    options = options or Options()
+    rng = np.random.default_rng(options.seed)
+    from_votes, everything = bool(len(labels.votes)), np.ones(len(labels.ratings), bool)
+    zero_shot = photos.score_photos([quality.as_concept()])[:, 0]
+    selection = "all" if concepts else "mined" if options.few_concepts else "thinned"
+    study = Study(labels, photos, photos, concepts or allowed_bank(quality), selection, options.trials)
+    study, testable = replace(study, hints=[zero_shot], related=related), everything.copy()
+    if options.scorer != "embedding":
+        assert asker
+        sample = (labels.votes if from_votes else labels.rating_pairs(rounds=1)).sample(options.vlm_pairs, rng)
+        scorer = AgentScorer(asker, quality, chain=options.scorer == "chain")
+        study = replace(study, labels=_only(sample, labels), scorer=scorer)
+    elif starter and starter.seen[labels.photos].mean() <= MOST_SEEN_BY_STARTER:
+        study, testable = _with_head_start(study, quality, starter), ~starter.seen
+
+    progress("Mining concepts", 0, 0)
+    trials: list[Trial] = []
+    if asker and not concepts:
+        study, trials, mined_on = _mine_once(study, quality, asker, rng)
+        testable &= ~mined_on
+    elif not concepts:
+        trials = mine(study, everything, rng)
+    study, unusable = _without_unscored(study)
+
+    validation = CrossValidation(study, testable, zero_shot, from_votes)
+    validation.run(options.repeats, rng, partial(progress, "Cross-validating"))
+    progress("Fitting", 0, 0)
+    calibrator = fit(study, best_concepts(trials) if study.selection == "mined" else study.concepts, everything, rng)
+    if report := validation.report():
+        calibrator = replace(calibrator, slope=validation.slope())
+    used = len(study.labels.votes)
+    return calibrator, report | {
+        "votes": used if from_votes else 0,
+        "ratings": len(study.labels.rated) if from_votes or not used else len(study.labels.photos),
+        "photos": len(study.labels.photos),
+        "started_from_starter": study.start is not None,
+        "unusable_answers": unusable,
+        "trials": [
+            {"phase": t.phase, "concepts": [c.name for c in t.concepts], "accuracy": t.accuracy} for t in trials
+        ],
+    }
+
+
+def _only(pairs: Pairs, like: Labels) -> Labels:
+    return Labels(np.full_like(like.ratings, np.nan), pairs)
+
+
+def _with_head_start(study: Study, quality: Quality, starter: HeadStart) -> Study:
+    others = [calibrator for name, calibrator in starter.calibrators.items() if name != quality.name]
+    hints = [study.photos.score_photos(other.concepts) @ other.weights for other in others]
+    return replace(study, start=starter.calibrators.get(quality.name), hints=[*study.hints, *hints])
+
+
+def _mine_once(
+    study: Study, quality: Quality, asker: Asker, rng: np.random.Generator
+) -> tuple[Study, list[Trial], np.ndarray]:
+    """VLM calls cost too much to mine again in every fold, so it is done on photos that are then never tested."""
+    mined_on = photo_folds(study.labels, MINING_FOLDS, rng) == 0
+    proposer = (
+        None if asker.vlm.is_compact else partial(VLMProposer, asker, quality, embeddings=study.photos.embeddings)
+    )
+    if not (trials := mine(study, mined_on, rng, proposer)):
+        raise CalibrationError("The VLM proposed no usable concepts. Use a more capable one, or set proposer=bank.")
+    best = best_concepts(trials)
+    if study.scorer is not study.photos or study.selection == "mined":
+        return replace(study, concepts=best, selection="all"), trials, mined_on
+    named = {concept.name.casefold(): concept for concept in (*study.concepts, *best)}
+    return replace(study, concepts=list(named.values())), trials, mined_on
+
+
+def _without_unscored(study: Study) -> tuple[Study, int]:
+    if study.scorer is study.photos:
+        return study, 0
+    pairs = study.labels.votes
+    scored = np.isfinite(study.scorer.score(study.concepts, pairs.left, pairs.right).difference).all(1)
+    if scored.sum() < FEWEST_SCORED_PAIRS:
+        raise CalibrationError(
+            f"The VLM gave usable scores for only {scored.sum()} of {len(pairs)} pairs. "
+            "Use a more capable one, or the embedding scorer."
+        )
+    return replace(study, labels=_only(pairs[scored], study.labels)), int((~scored).sum())

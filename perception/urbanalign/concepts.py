@@ -1,0 +1,91 @@
+"""Perception categories, the concepts that explain them, and the bank of concepts that ships with the package."""
+
+import csv
+import re
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+PROMPT = "a street view photo of {}."
+STEM_LETTERS = 5
+
+# Words for a feeling rather than for something in the street. They restate any category, so none may use them.
+VERDICT_WORDS = frozenset(
+    ["safe", "safer", "safety", "unsafe", "secure", "security", "danger", "dangerous", "threatening", "beauty", "beautiful", "ugly", "attractive", "pretty", "lively", "liveliness", "lifeless", "vibrant", "vibrancy", "wealth", "wealthy", "rich", "affluent", "affluence", "poverty", "boring", "boredom", "dull", "interesting", "depressing", "gloomy", "cheerful", "pleasant", "unpleasant"]
+)
+# Parts of a category's name that say nothing of what it asks.
+FILLER_WORDS = frozenset(["a", "an", "and", "at", "for", "in", "is", "less", "looks", "more", "not", "of", "on", "street", "streets", "the", "to", "very"])
+
+
+@dataclass(frozen=True)
+class Quality:
+    """What a category asks, as in "which street looks *safer*?", and how its two ends are described."""
+
+    name: str
+    comparative: str
+    high: str
+    low: str
+
+    def as_concept(self) -> "Concept":
+        """The question put to the encoder directly: the zero-shot baseline, which explains nothing."""
+        return Concept(self.name, "", self.high, self.low)
+
+
+@dataclass(frozen=True)
+class Concept:
+    """Something visible in a street. ``high`` and ``low`` are visual indicators, separated by semicolons."""
+
+    name: str
+    description: str
+    high: str
+    low: str
+
+    def prompts(self) -> tuple[list[str], list[str]]:
+        high, low = ([PROMPT.format(p.strip()) for p in end.split(";") if p.strip()] for end in (self.high, self.low))
+        return high, low
+
+
+PRESETS = {
+    quality.name: quality
+    for quality in (
+        Quality("safety", "safer", "a safe street", "a dangerous street"),
+        Quality("beautiful", "more beautiful", "a beautiful street", "an ugly street"),
+        Quality("lively", "livelier", "a lively street", "a lifeless street"),
+        Quality("wealthy", "wealthier", "a wealthy street", "a poor street"),
+        Quality("boring", "more boring", "a boring street", "an interesting street"),
+        Quality("depressing", "more depressing", "a depressing street", "a cheerful street"),
+    )
+}
+
+
+@cache
+def bank() -> tuple[Concept, ...]:
+    """Model-written concepts that a planner can see in a photo and act on."""
+    with Path(__file__).with_name("bank.csv").open(encoding="utf-8", newline="") as file:
+        return tuple(Concept(**row) for row in csv.DictReader(file, delimiter="|"))
+
+
+def restating_word(concept: Concept, quality: Quality) -> str | None:
+    """The word by which a concept's name or indicators give the verdict instead of a reason, if there is one."""
+    asked = [_stems(_words(text)) for text in (quality.name, quality.comparative)]
+    for text in (concept.name, *concept.high.split(";"), *concept.low.split(";")):
+        words = _words(text)
+        for word in words:
+            if word in VERDICT_WORDS:
+                return word
+        for stems in asked:
+            if stems and stems <= _stems(words):
+                return next(word for word in words if word[:STEM_LETTERS] in stems)
+    return None
+
+
+def allowed_bank(quality: Quality) -> list[Concept]:
+    return [concept for concept in bank() if not restating_word(concept, quality)]
+
+
+def _words(text: str) -> list[str]:
+    return [word for word in re.findall(r"[^\W\d_]+", text.casefold()) if word not in FILLER_WORDS]
+
+
+def _stems(words: list[str]) -> set[str]:
+    return {word[:STEM_LETTERS] for word in words}
