@@ -41,6 +41,7 @@ if SITE_URL.startswith("https://"):
 
 INSTALLED_APPS = [
     "urbanportal",
+    "urbanportal.search",
     "perception",
     "training",
     "regions",
@@ -115,6 +116,9 @@ STORAGES: dict[str, Any] = {
 }
 if env("S3_BUCKET"):
     STORAGES["default"] = {"BACKEND": "storages.backends.s3.S3Storage", "OPTIONS": {"bucket_name": env("S3_BUCKET")}}
+MAX_UPLOAD_BYTES = int(float(env("MAX_UPLOAD_GB", "10")) * 2**30)
+# Each is an open file while it is received, and a process is often allowed only 1,024.
+DATA_UPLOAD_MAX_NUMBER_FILES = 500
 STATIC_URL = "/static/"
 STATICFILES_DIRS = [ASSETS / "static"]
 SERVESTATIC_USE_FINDERS = True
@@ -212,6 +216,7 @@ REST_FRAMEWORK = {
         "upload": "60/hour",
         "survey": "60/min",
         "export": "60/min",
+        "geocoder": "20/min",
     },
     "EXCEPTION_HANDLER": "urbanportal.api_errors.handle_exception",
     # uvicorn resolves the client's address from trusted proxies; a client's own header must not count.

@@ -1,3 +1,14 @@
-from django.urls import URLPattern
+from django.urls import include, path
+from drf_spectacular.views import SpectacularJSONAPIView
 
-urlpatterns: list[URLPattern] = []
+from urbanportal.exports import api, page
+
+urlpatterns = [
+    path("data/", page.data_page, name="data"),
+    path("data/token", page.change_token, name="api-token"),
+    path("api/docs/", page.api_docs, name="api-docs"),
+    path("api/schema/", SpectacularJSONAPIView.as_view(), name="api-schema"),
+    path("api/cities/<slug:name>/exports/<slug:table>", api.ExportRows.as_view(), name="export-rows"),
+    path("api/cities/<slug:name>/exports/<slug:table>.<slug:extension>", api.ExportFile.as_view(), name="export-file"),
+    path("", include("urbanportal.search.urls")),
+]

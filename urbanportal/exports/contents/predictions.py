@@ -1,0 +1,98 @@
+from typing import Any
+
+from django.db.models import Exists, OuterRef, Q, QuerySet
+
+from regions.models import City, Observation
+from training.models import Estimate, Prediction
+from urbanportal.exports.contents.subjects import REGION_COLUMNS, imagery_credits, region_rows, regions_inside
+from urbanportal.exports.contents.versions import chosen_version, split_name
+from urbanportal.exports.table import Box, Menu, Row, Selection, Table, names_menu, only_named
+
+
+class Predictions(Table):
+    name = "predictions"
+    title = "Predictions"
+    summary = "Each region's estimate of each indicator, with its 90 % interval and the observed value beside it."
+    choices = ("bbox", "indicator", "version")
+    when_empty = "An admin can run the finetune job, or publish a model version."
+    columns = {
+        "region_id": "string",
+        "indicator": "string",
+        "observed": "number",
+        "predicted": "number",
+        "low": "number",
+        "high": "number",
+        "unit": "string",
+        "model_version": "string",
+        "split": "string",
+        "held_out": "number",
+        "year": "integer",
+        "is_total": "boolean",
+        "is_transfer": "boolean",
+        "credit": "string",
+        **REGION_COLUMNS,
+    }
+
+    def __init__(self, city: City, selection: Selection) -> None:
+        super().__init__(city, selection)
+        self.version = chosen_version(city, selection.version)
+        estimates = Estimate.objects.filter(version=self.version).select_related("indicator")
+        self.estimates = list(only_named(estimates, "indicator", selection.indicator))
+        # Values that were imported again in another unit or year do not belong beside these predictions.
+        current = {(one.indicator_id, one.year, one.unit): one for one in city.indicators.all()}
+        self.sources = {one.pk: current.get((one.indicator_id, one.year, one.unit)) for one in self.estimates}
+
+    def subjects(self) -> QuerySet[Any]:
+        return self.city.regions.filter(
+            Exists(Prediction.objects.filter(region=OuterRef("pk"), estimate__in=self.estimates))
+        )
+
+    def inside(self, box: Box) -> Q:
+        return regions_inside(box)
+
+    def _describe(self, estimate: Estimate) -> Row:
+        source = self.sources[estimate.pk]
+        return {
+            "indicator": estimate.indicator.name,
+            "unit": estimate.unit,
+            "model_version": str(self.version),
+            "year": estimate.year or None,
+            "is_total": estimate.is_total,
+            "is_transfer": estimate.is_transfer,
+            "credit": source.source if source else "",
+        }
+
+    def _observed(self, keys: list[int]) -> dict[tuple[int, int], float]:
+        estimate_of = {source.pk: estimate for estimate, source in self.sources.items() if source}
+        values = Observation.objects.filter(region_id__in=keys, city_indicator_id__in=estimate_of)
+        return {
+            (region, estimate_of[source]): value
+            for region, source, value in values.values_list("region_id", "city_indicator_id", "value")
+        }
+
+    def rows(self, keys: list[int]) -> list[Row]:
+        regions, observed = region_rows(keys), self._observed(keys)
+        estimates = {estimate.pk: self._describe(estimate) for estimate in self.estimates}
+        found = Prediction.objects.filter(region_id__in=keys, estimate_id__in=estimates)
+        fields = ("region_id", "estimate_id", "fold", "predicted", "low", "high", "held_out")
+        return [
+            {
+                **regions[region],
+                **estimates[estimate],
+                **dict(zip(fields[3:], values, strict=True)),
+                "observed": observed.get((region, estimate)),
+                "split": split_name(fold),
+            }
+            for region, estimate, fold, *values in found.order_by(*fields[:2]).values_list(*fields)
+        ]
+
+    def menus(self) -> dict[str, Menu]:
+        return names_menu(Estimate.objects.filter(version=self.version), "indicator")
+
+    def provenance(self) -> dict[str, Any]:
+        sources = [source.source for source in self.sources.values() if source and source.source]
+        return {
+            "model_version": str(self.version),
+            "spatial_r2": {estimate.indicator.name: estimate.spatial_r2 for estimate in self.estimates},
+            "credits": list(dict.fromkeys(sources + imagery_credits(self.city))),
+        }

@@ -1,0 +1,1 @@
+"""Find things in a city: by name, in words, and by likeness."""
