@@ -10,5 +10,6 @@ django_application = get_asgi_application()
 from channels.routing import ProtocolTypeRouter  # noqa: E402
 
 from urbanportal.sockets import sockets  # noqa: E402
+from urbanportal.upload_limit import limit_uploads  # noqa: E402
 
-application = ProtocolTypeRouter({"http": django_application, "websocket": sockets})
+application = ProtocolTypeRouter({"http": limit_uploads(django_application), "websocket": sockets})
