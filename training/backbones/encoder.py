@@ -20,7 +20,7 @@ from transformers.image_processing_base import ImageProcessingMixin
 from training.backbones.device import best_device, best_dtype, can_compile
 from training.backbones.prefetch import in_groups, prefetch
 from training.backbones.towers import ImageTower, TextTower
-from training.backbones.views import ImageKind, cut_views, read_views
+from training.backbones.views import ImageKind, cut_views
 
 BRANCHES_FILE = "branches.safetensors"
 """In a pretrained encoder's folder: the weights that differ from its base checkpoint, and that checkpoint's name."""
@@ -30,7 +30,7 @@ DECODING_THREADS = min(16, os.cpu_count() or 1)
 COMPILE_AFTER_VIEWS = 100_000
 
 Opener = Callable[[], Image.Image | np.ndarray]
-"""Returns a newly opened image, or a copy of its views as ``cut_views`` made them."""
+"""Returns an image, or a copy of its views as ``cut_views`` made them."""
 
 
 @dataclass(frozen=True)
@@ -125,7 +125,7 @@ class Encoder:
 
     def _decode(self, openers: list[Opener], kind: ImageKind) -> tuple[torch.Tensor, list[int]]:
         opened = (opener() for opener in openers)
-        views = [item if isinstance(item, np.ndarray) else read_views(item, kind, self.size) for item in opened]
+        views = [item if isinstance(item, np.ndarray) else cut_views(item, kind, self.size) for item in opened]
         counts = [len(v) for v in views]
         shape = (sum(counts), self.size, self.size, 3)
         part = torch.empty(shape, dtype=torch.uint8, pin_memory=self.device.type == "cuda")

@@ -37,6 +37,8 @@ class Tower(nn.Module):
             # A batch of one would need a graph of its own.
             if self.compiled and len(tokens) > 1:
                 torch._dynamo.maybe_mark_dynamic(tokens, 0)
+                # Images and texts keep separate graphs: a recomputed block must meet the graph that first ran it.
+                torch._dynamo.mark_static(tokens, 1)
                 tokens = _compiled_block()(block, tokens, self.causal)
             else:
                 tokens = _run_block(block, tokens, self.causal)

@@ -1,6 +1,5 @@
 """Cut an image into the square views that an encoder sees."""
 
-import math
 from typing import Literal
 
 import numpy as np
@@ -30,21 +29,6 @@ def view_boxes(width: int, height: int, kind: ImageKind, size: int) -> list[Box]
 
 def cut_views(image: Image.Image, kind: ImageKind, size: int) -> np.ndarray:
     """The image's views as uint8 ``(views, size, size, 3)``."""
-    return _resize(image, view_boxes(*image.size, kind, size), size)
-
-
-def read_views(image: Image.Image, kind: ImageKind, size: int) -> np.ndarray:
-    """``cut_views`` for an image that is ours to use up: a large JPEG is decoded at no more detail than is needed."""
-    with image:
-        boxes = view_boxes(*image.size, kind, size)
-        left, top, right, bottom = boxes[0]
-        width, height = image.size
-        needed = (math.ceil(width * size / (right - left)), math.ceil(height * size / (bottom - top)))
-        drafted = image.draft("RGB", needed)
-        scale = drafted[1][2] / width if drafted else 1
-        return _resize(image, [(x0 * scale, y0 * scale, x1 * scale, y1 * scale) for x0, y0, x1, y1 in boxes], size)
-
-
-def _resize(image: Image.Image, boxes: list[Box], size: int) -> np.ndarray:
     rgb = image if image.mode == "RGB" else image.convert("RGB")
+    boxes = view_boxes(*rgb.size, kind, size)
     return np.stack([np.asarray(rgb.resize((size, size), Image.Resampling.BILINEAR, box)) for box in boxes])
