@@ -1,5 +1,5 @@
 from regions.models.cities import City, District, Import, Region
-from regions.models.imagery import Image, Mosaic, Photo
+from regions.models.imagery import Image, Mosaic, Photo, TakenDownPhoto
 from regions.models.values import CityIndicator, Indicator, Observation, Place
 
 __all__ = [
@@ -14,4 +14,5 @@ __all__ = [
     "Photo",
     "Place",
     "Region",
+    "TakenDownPhoto",
 ]

@@ -39,6 +39,17 @@ class Photo(models.Model):
         return self.code
 
 
+class TakenDownPhoto(models.Model):
+    """Keeps the next import or fetch from bringing a photo back."""
+
+    city = models.ForeignKey(City, models.CASCADE, related_name="taken_down")
+    code = models.CharField(max_length=200)
+    sha256 = models.CharField(max_length=64)
+
+    def __str__(self) -> str:
+        return self.code
+
+
 class Mosaic(models.Model):
     """Georeferenced imagery kept as a base map: an RGBA cloud-optimised GeoTIFF in Web Mercator."""
 

@@ -1,0 +1,126 @@
+"""Turn a table's cells into numbers, ids and dates. What could be read in two ways is refused, never guessed."""
+
+import re
+from collections.abc import Iterable
+
+import numpy as np
+import pandas as pd
+
+from regions.errors import UserError
+
+EXPONENT = r"(?:[eE][-+]?[0-9]+)?"
+# With a dot, then a comma, as the decimal mark. Groups of two digits are the Indian way.
+SPELLINGS = {
+    mark: rf"[-+]?(?:(?:[0-9]+|[1-9][0-9]{{0,2}}(?:[{group} '][0-9]{{2,3}})*[{group} '][0-9]{{3}})"
+    rf"(?:[{mark}][0-9]*)?|[{mark}][0-9]+){EXPONENT}"
+    for mark, group in ((".", ","), (",", "."))
+}
+CURRENCY = r"(?:US\$|R\$|[$€£¥₹￥]|USD|EUR|GBP|CHF|CNY|RMB)"
+SEXAGESIMAL = re.compile(
+    r"""([NSEW-]?)\s*([\d.]+)\s*(?:[°º]\s*(?:([\d.]+)\s*['′’]\s*(?:([\d.]+)\s*(?:["″”]|'')?)?)?)?\s*([NSEW]?)"""
+)
+NO_VALUE = {"", "-", "–", "—", ".", "..", "na", "n/a", "#n/a", "nan", "null", "none"}
+
+
+def texts(column: pd.Series) -> pd.Series:
+    """Stripped text, "" where there is none. A map file's whole numbers lose the ".0" that a gap gave them."""
+    if pd.api.types.is_float_dtype(column):
+        column = column.map(lambda value: f"{value:.0f}" if value.is_integer() else str(value), na_action="ignore")
+    return column.astype("string[pyarrow]").fillna("").str.replace("\0", "").str.strip()
+
+
+def is_blank(column: pd.Series) -> pd.Series:
+    return column.isna() if pd.api.types.is_numeric_dtype(column) else texts(column).str.lower().isin(NO_VALUE)
+
+
+def numbers(table: pd.DataFrame, column: str, *, ungrouped: bool = False) -> pd.Series:
+    """Floats, NaN where a cell holds no number. ``ungrouped`` says that 47,436 cannot mean thousands."""
+    if pd.api.types.is_numeric_dtype(table[column]):
+        values = table[column].astype(float)
+        return values.where(np.isfinite(values))
+    cells = _bare(table[column])
+    readings = {mark: _read(cells, mark) for mark in SPELLINGS}
+    dot, comma = readings.values()
+    unclear = dot.notna() & comma.notna() & (dot != comma)
+    if not unclear.any():
+        return dot.fillna(comma)
+    example = cells[unclear].iloc[0]
+    mark = _decimal_mark([cells])
+    if not mark and ungrouped:
+        mark = "." if "." in example else ","
+    if not mark and "." in example and not table.attrs.get("may_group_with_dots") and "," not in "".join(cells):
+        mark = "."
+    mark = mark or _decimal_mark(_bare(cells) for _, cells in table.head(2000).items() if cells.dtype == "string")
+    if not mark:
+        raise UserError(
+            f"In {table.index.name} {unclear.idxmax()}, the {column} {example} could be {dot[unclear].iloc[0]:g} or "
+            f"{comma[unclear].iloc[0]:g}. Save the column without thousands separators, or the table as xlsx."
+        )
+    return readings[mark].fillna(dot).fillna(comma)
+
+
+def degrees(table: pd.DataFrame, column: str, *, ungrouped: bool = True) -> pd.Series:
+    """``numbers``, and also 122.3 W or 47°36'22"N."""
+    values = numbers(table, column, ungrouped=ungrouped)
+    return values.fillna(texts(table[column][values.isna()]).map(_sexagesimal).astype(float))
+
+
+def dates(table: pd.DataFrame, column: str) -> pd.Series:
+    """``datetime.date`` or None. Whether 01/02/2024 is in January is settled by the column's other dates."""
+    cells = texts(table[column]).str.replace(r"[T ]\d\d?:\d\d.*", "", regex=True)
+    short = cells.str.extract(r"^(\d\d?)([./-])(\d\d?)[./-](\d{4}|\d\d)$").dropna()
+    first, second = short[0].astype(int), short[2].astype(int)
+    day_first = bool((first > 12).any() or (short[1] == ".").any())
+    if day_first == (second > 12).any() and (first != second).any():
+        row = (first != second).idxmax()
+        raise UserError(f"In row {row}, the date {cells[row]} has no clear day and month. Write dates as 2024-12-31.")
+    day, month = (short[0], short[2]) if day_first else (short[2], short[0])
+    cells.loc[short.index] = short[3].str.replace(r"^(\d\d)$", r"20\1", regex=True) + "-" + month + "-" + day
+    cells = cells.str.replace(r"^(\d{4}):(\d\d):", r"\1-\2-", regex=True).where(cells.str.contains(r"\d{4}"))
+    parsed = pd.to_datetime(cells, format="mixed", errors="coerce", utc=True)
+    return parsed.dt.date.astype(object).where(parsed.notna(), None)
+
+
+def match_ids(cells: pd.Series, known: Iterable[str]) -> pd.Series:
+    """The known id that each cell names, or NaN. Letter case and lost leading zeros are forgiven if one id fits."""
+    ids = pd.Series(list(known), dtype="string[pyarrow]")
+    cells = texts(cells)
+    exact = cells.where(cells.isin(ids))
+    loose = pd.Series(ids.to_numpy(), index=_loosely(ids))
+    loose = loose[~loose.index.duplicated(keep=False) & ~loose.isin(exact.dropna()).to_numpy()]
+    return exact.fillna(_loosely(cells).map(loose).astype(exact.dtype))
+
+
+def _loosely(ids: pd.Series) -> pd.Series:
+    return ids.str.normalize("NFC").str.lower().str.replace(r"^0*(\d+)(?:\.0)?$", r"\1", regex=True)
+
+
+def _bare(column: pd.Series) -> pd.Series:
+    """Without currency signs and typographic spaces and dashes; an accountant's (12) is -12."""
+    cells = texts(column).str.replace("[\u00a0\u202f\u2009]", " ", regex=True).str.replace("’", "'")
+    cells = cells.str.replace("[−–]", "-", regex=True).str.replace(r"^\((.+)\)$", r"-\1", regex=True)
+    return cells.str.replace(rf"^(-?){CURRENCY} *| *(?:{CURRENCY}|%)$", r"\1", regex=True)
+
+
+def _read(cells: pd.Series, mark: str) -> pd.Series:
+    digits = cells.where(cells.str.fullmatch(SPELLINGS[mark])).str.replace(rf"[^0-9eE+{mark}-]", "", regex=True)
+    values = digits.str.replace(",", ".").astype("float64[pyarrow]").astype(float)
+    return values.where(np.isfinite(values))
+
+
+def _decimal_mark(columns: Iterable[pd.Series]) -> str:
+    """The mark that the cells which can be read in only one way agree on, or ""."""
+    marks = set()
+    for cells in columns:
+        dot, comma = (cells.str.fullmatch(pattern) for pattern in SPELLINGS.values())
+        marks |= {mark for mark, only in ((".", dot & ~comma), (",", comma & ~dot)) if only.any()}
+    return marks.pop() if len(marks) == 1 else ""
+
+
+def _sexagesimal(text: str) -> float:
+    match = SEXAGESIMAL.fullmatch(text.upper().replace(",", "."))
+    if not match:
+        return np.nan
+    parts = [pd.to_numeric(part or "0", errors="coerce") for part in match.groups()[1:4]]
+    sign = -1 if {match[1], match[5]} & {"S", "W", "-"} else 1
+    return sign * (parts[0] + parts[1] / 60 + parts[2] / 3600) if max(parts[1:]) < 60 else np.nan

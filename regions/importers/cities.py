@@ -1,0 +1,216 @@
+"""Add a city: a grid over a box or a boundary, or the user's own polygons."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import shapely
+from django.db import transaction
+
+from regions.errors import UserError
+from regions.images import delete_unused_images
+from regions.importers import cells, limits
+from regions.importers.columns import REGION_ID, find_column, row_names
+from regions.importers.crs import coordinate_system, local_metric_crs
+from regions.importers.features import read_polygons, to_wgs84, without
+from regions.importers.grid import square_grid
+from regions.importers.indicators import save_region_columns
+from regions.importers.places import count_places
+from regions.importers.region_index import RegionIndex
+from regions.importers.report import Report
+from regions.importers.saving import batches, insert_rows, recording
+from regions.models import City, Photo, Place, Region
+from regions.progress import Progress, no_progress
+
+WIDEST_DEGREES = 60
+SAME_PLACE_DEGREES = 1e-7
+
+
+def add_city(
+    name: str,
+    *,
+    bbox: Sequence[float] | str | None = None,
+    boundary: Path | str | None = None,
+    regions: Path | str | None = None,
+    title: str = "",
+    public: bool = False,
+    synthetic: bool = False,
+    cell_metres: int = 1000,
+    id_column: str | None = None,
+    layer: str | None = None,
+    crs: str | None = None,
+    replace: bool = False,
+    progress: Progress = no_progress,
+) -> Report:
+    """``bbox`` is west, south, east, north. With ``replace``, regions that stay the same keep all that they have."""
+    check_name(name)
+    if sum(given is not None for given in (bbox, boundary, regions)) != 1:
+        raise UserError("Give exactly one of a box, a boundary file and a regions file.")
+    report = Report("regions", Path(regions or boundary or "a box").name)
+    progress("Reading the area", 0, 0)
+    rows = None
+    if regions is not None:
+        rows = _with_codes(read_polygons(regions, report, crs, layer), id_column, report)
+        limits.check_limit(len(rows), limits.MAX_REGIONS, f"{report.source} has", "regions", "Import a part of it.")
+        metric_crs, found = (
+            _metric_crs(rows["geometry"].to_numpy()),
+            rows[["geometry"]].assign(code=rows["_code"], inside_share=1.0),
+        )
+    else:
+        parts = read_polygons(boundary, report, crs, layer)["geometry"].to_numpy() if boundary else _box(bbox, crs)
+        metric_crs = _metric_crs(parts)
+        found = _grid(parts, metric_crs, cell_metres, progress)
+    found = _measured(found, metric_crs)
+
+    progress("Saving regions", 0, 0)
+    with transaction.atomic():
+        defaults = {"title": title[:200] or default_title(name), "is_synthetic": synthetic}
+        city, _ = City.objects.get_or_create(name=name, defaults=defaults)
+        if city.is_reference:
+            raise UserError(f"{name} is already the name of a reference collection. Choose another.")
+        with recording(city, report, crs=crs or "") as record:
+            _save_regions(city, found, metric_crs, report, replace)
+            if rows is not None and (report.added or report.replaced):
+                save_region_columns(city, rows, record, report)
+        _update_details(city, title, public, report)
+    return report
+
+
+def check_name(name: str) -> None:
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,59}", name):
+        raise UserError(f"{name!r} cannot be a name. Use up to 60 of a–z, 0–9, - and _, as in new-york.")
+
+
+def default_title(name: str) -> str:
+    return re.sub(r"[-_]+", " ", name).title()
+
+
+def _box(bbox: Sequence[float] | str | None, crs: str | None) -> np.ndarray:
+    try:
+        west, south, east, north = map(float, bbox.split(",") if isinstance(bbox, str) else bbox or ())
+    except ValueError:
+        raise UserError("A box is four numbers, west,south,east,north, as in -122.44,47.5,-122.24,47.73.") from None
+    if not (west < east and south < north and np.isfinite([west, south, east, north]).all()):
+        raise UserError(
+            "A box is west,south,east,north, with west less than east and south less than north. "
+            "It cannot cross the 180th meridian."
+        )
+    return to_wgs84(np.array([shapely.box(west, south, east, north)]), "the box", crs)
+
+
+def _metric_crs(shapes: np.ndarray) -> str:
+    west, south, east, north = shapely.total_bounds(shapes)
+    if max(east - west, north - south) > WIDEST_DEGREES:
+        raise UserError(
+            f"The area spans {west:.1f}, {south:.1f} to {east:.1f}, {north:.1f}, and the limit is {WIDEST_DEGREES} "
+            "degrees each way. Check its coordinates, and split an area that crosses the 180th meridian."
+        )
+    return local_metric_crs(west, south, east, north)
+
+
+def _grid(parts: np.ndarray, metric_crs: str, side: int, progress: Progress) -> pd.DataFrame:
+    if not 50 <= side <= 50_000:
+        raise UserError("A cell's side must be between 50 and 50,000 metres.")
+    metric = coordinate_system(metric_crs)
+    outline = shapely.union_all(shapely.make_valid(metric.from_wgs84(parts), method="structure"))
+    squares = square_grid(outline, side, progress)
+    squares["geometry"] = metric.to_wgs84(squares["geometry"].to_numpy())
+    _metric_crs(squares["geometry"].to_numpy())
+    return squares
+
+
+def _with_codes(rows: pd.DataFrame, id_column: str | None, report: Report) -> pd.DataFrame:
+    """Adds ``_code``. A column that was only guessed is passed over if it does not tell most regions apart."""
+    numbered = pd.Series([f"R{number}" for number in rows.index], index=rows.index)
+    guesses = [*REGION_ID, "geoid20", "geoid10", "name", "objectid", "fid"]
+    for guess in [id_column] if id_column else guesses:
+        column = find_column(rows, [guess])
+        if column and (id_column or 2 * cells.texts(rows[column]).replace("", None).nunique() > len(rows)):
+            break
+    else:
+        if id_column:
+            raise UserError(f"{report.source} has no column named {id_column}.")
+        report.note("The file has no ids, so regions are named R1, R2 and so on, in its order.")
+        return rows.assign(_code=numbered)
+    codes = cells.texts(rows[column])
+    rows = without(rows.assign(_code=codes), codes.str.len() > 180, report, "an id of more than 180 characters")
+    copies = rows.assign(geometry=shapely.to_wkb(rows["geometry"].to_numpy())).duplicated(["_code", "geometry"])
+    rows = without(rows, copies, report, "a copy of an earlier region")
+    codes = rows["_code"]
+    blank, repeated = codes == "", codes.duplicated() & (codes != "")
+    report.note(f"Region ids come from the column {column}.")
+    report.note_all(row_names(rows[blank]), "Without an id, so named R and their number")
+    report.note_all(row_names(rows[repeated]), "With the id of an earlier region, so their number was added to it")
+    codes = codes.mask(blank, numbered)
+    while (again := codes.duplicated()).any():
+        codes = codes.mask(again, codes + "-" + numbered)
+    return rows.assign(_code=codes)
+
+
+def _measured(regions: pd.DataFrame, metric_crs: str) -> pd.DataFrame:
+    shapes = regions["geometry"].to_numpy()
+    centres = shapely.centroid(shapes)
+    return regions.assign(
+        lon=shapely.get_x(centres),
+        lat=shapely.get_y(centres),
+        area_km2=shapely.area(coordinate_system(metric_crs).from_wgs84(shapes)) / 1e6,
+        **dict(zip(("west", "south", "east", "north"), shapely.bounds(shapes).T, strict=True)),
+    )
+
+
+def _save_regions(city: City, found: pd.DataFrame, metric_crs: str, report: Report, replace: bool) -> None:
+    old = RegionIndex(city)
+    positions = old.codes.get_indexer(found["code"])
+    old_shapes = np.append(old.shapes, None)[positions]
+    same = shapely.equals_exact(old_shapes, found["geometry"].to_numpy(), SAME_PLACE_DEGREES)
+    gone = np.delete(old.keys, positions[same]).tolist()
+    report.added, report.replaced, report.unchanged = int((~same).sum()), len(gone), int(same.sum())
+    if not (report.added or gone):
+        return
+    if len(old.keys) and not replace:
+        raise UserError(f"{city.name} already has other regions. Choose another name, or replace them (--replace).")
+    _delete_regions(gone)
+    insert_rows(Region, found[~same], city_id=city.pk)
+    city.crs = metric_crs
+    city.west, city.south, city.east, city.north = map(float, shapely.total_bounds(found["geometry"].to_numpy()))
+    city.save(update_fields=["crs", "west", "south", "east", "north"])
+    if len(old.keys):
+        _rejoin(city, found[same])
+        report.note("New regions have no imagery or observed values yet: import those again, then build.")
+
+
+def _delete_regions(keys: list[int]) -> None:
+    hashes: list[str] = []
+    for batch in batches(keys):
+        regions = Region.objects.filter(pk__in=batch)
+        hashes += regions.exclude(satellite=None).values_list("satellite_id", flat=True)
+        regions.delete()
+    transaction.on_commit(lambda: delete_unused_images(hashes))
+
+
+def _rejoin(city: City, kept: pd.DataFrame) -> None:
+    """Bring what outlasts a change of regions up to date."""
+    index = RegionIndex(city)
+    stored = dict(city.regions.values_list("code", "inside_share"))
+    for code, share in zip(kept["code"], kept["inside_share"], strict=True):
+        if stored[code] != share:
+            city.regions.filter(code=code).update(inside_share=share)
+    for model in (Photo, Place):
+        loose = model.objects.filter(city=city, region=None).exclude(lon=None).values_list("pk", "lon", "lat")
+        rows = pd.DataFrame(list(loose), columns=["pk", "lon", "lat"])
+        for region, group in rows.groupby(index.keys_at(rows["lon"], rows["lat"])):
+            for batch in batches(group["pk"].tolist()):
+                model.objects.filter(pk__in=batch).update(region_id=int(region))
+    count_places(index)
+
+
+def _update_details(city: City, title: str, public: bool, report: Report) -> None:
+    """Running the command again never makes a city private or renames it, unless it says so."""
+    if (public and not city.is_public) or (title and title != city.title):
+        city.is_public, city.title = city.is_public or public, title[:200] or city.title
+        city.save(update_fields=["is_public", "title"])
+        city.touch()
+    if public:
+        report.note("The city is public. Blurring faces and number plates in its photos is the operator's duty.")

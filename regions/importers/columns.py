@@ -1,0 +1,57 @@
+"""Find a table's columns by their usual names, in any letter case."""
+
+import re
+from collections.abc import Sequence
+
+import pandas as pd
+
+from regions.errors import UserError
+
+LONGITUDE = ["longitude", "lon", "long", "lng", "longitud", "longitudine", "längengrad", "经度", "x", "easting"]
+LATITUDE = ["latitude", "lat", "latitud", "latitudine", "breitengrad", "纬度", "y", "northing"]
+for _names, _axis in ((LONGITUDE, "x"), (LATITUDE, "y")):
+    _names += [form.format(name) for form in ("gps{}", "decimal{}", "{}dd", "{}deg", "{}wgs84") for name in _names[:3]]
+    _names += [f"{_axis}coord", f"{_axis}coordinate", f"point{_axis}", f"coord{_axis}"]
+REGION_ID = ["region_id", "region", "id", "geoid", "code", "cell_id", "grid_id"]
+
+
+def find_column(table: pd.DataFrame, names: Sequence[str]) -> str | None:
+    """The header that matches the earliest of these names, ignoring case, punctuation and a unit in brackets."""
+    headers = [header for header in table.columns if isinstance(header, str)]
+    for name in names:
+        for spelling in (str, _plain, _without_unit):
+            matches = [header for header in headers if spelling(header) == (name if spelling is str else _plain(name))]
+            if len(matches) > 1:
+                raise UserError(f"{_source(table)} has {len(matches)} columns named {name}. Rename all but one.")
+            if matches:
+                return matches[0]
+    return None
+
+
+def require_column(table: pd.DataFrame, names: Sequence[str], advice: str = "") -> str:
+    column = find_column(table, names)
+    if column is None:
+        raise UserError(f"{_source(table)} has no column named {names[0]}. {column_list(table)} {advice}".strip())
+    return column
+
+
+def column_list(table: pd.DataFrame) -> str:
+    headers = [str(header)[:60] for header in table.columns if header != "geometry"]
+    return f"Its columns are: {', '.join(headers[:40])}." if headers else "It has no columns."
+
+
+def row_names(rows: pd.DataFrame | pd.Series) -> list[str]:
+    """As a report names them: "row 7" of a table, "feature 7" of a map file."""
+    return [f"{rows.index.name} {number}" for number in rows.index]
+
+
+def _source(table: pd.DataFrame) -> str:
+    return table.attrs.get("source", "The table")
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[\W_]", "", name).casefold()
+
+
+def _without_unit(name: str) -> str:
+    return _plain(re.sub(r"[(\[].*[)\]]\s*$", "", name))

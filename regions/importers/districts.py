@@ -1,0 +1,62 @@
+"""Import the named areas that planners think in."""
+
+from pathlib import Path
+
+import numpy as np
+import shapely
+
+from regions.geometry import read_shapes
+from regions.importers import cells
+from regions.importers.columns import REGION_ID, find_column, require_column, row_names
+from regions.importers.features import read_polygons, without
+from regions.importers.region_index import RegionIndex
+from regions.importers.report import Report
+from regions.importers.saving import insert_rows, recording
+from regions.models import City, District
+from regions.progress import Progress, no_progress
+
+NAMES = ["name", "district", "district_name", "neighbourhood", "neighborhood", "ward", "borough", "namelsad", "label"]
+NAMES += ["nom", "nombre", "naam", "名称", *REGION_ID]
+
+
+def import_districts(
+    city: City,
+    path: Path | str,
+    *,
+    column: str | None = None,
+    layer: str | None = None,
+    crs: str | None = None,
+    replace: bool = False,
+    progress: Progress = no_progress,
+) -> Report:
+    """Polygons that share a name become one district. ``replace`` removes the city's earlier districts."""
+    report = Report("districts", Path(path).name)
+    progress(f"Reading {report.source}", 0, 0)
+    regions = RegionIndex.required(city)
+    rows = read_polygons(path, report, crs, layer, city)
+    shapes = rows["geometry"].to_numpy()
+    inside = np.isin(np.arange(len(rows)), regions.tree.query(shapes, predicate="intersects")[0])
+    if not inside.any():
+        raise regions.nothing_inside(report.source, shapes)
+    rows = without(rows, ~inside, report, "outside every region")
+
+    column = require_column(rows, [column]) if column else find_column(rows, NAMES)
+    rows = rows.assign(_name=cells.texts(rows[column]).str[:200] if column else "")
+    report.note_all(row_names(rows[rows["_name"] == ""]), "Without a name (choose its column with --column)")
+    names = rows["_name"].where(rows["_name"] != "", [f"District {number}" for number in rows.index])
+    districts = rows["geometry"].groupby(names.rename("name"), sort=False).agg(shapely.union_all).reset_index()
+
+    with recording(city, report) as record:
+        stored = city.districts.order_by("pk")
+        old = dict(zip(stored.values_list("name", flat=True), read_shapes(stored)[1], strict=True))
+        old_shapes = [old.get(name) for name in districts["name"]]
+        known = districts["name"].isin(old).to_numpy()
+        same = shapely.equals_exact(old_shapes, districts["geometry"].to_numpy(), 1e-7)
+        if replace and not (same.all() and len(old) == len(districts)):
+            city.imports.filter(kind="districts").exclude(pk=record.pk).delete()
+            stored.delete()
+            report.replaced, known = len(old), np.zeros(len(districts), dtype=bool)
+        report.skip_all(districts["name"][known & ~same], "has another outline already; --replace changes it")
+        report.added, report.unchanged = int((~known).sum()), int((known & same).sum())
+        insert_rows(District, districts[~known], city_id=city.pk, imported_id=record.pk)
+    return report

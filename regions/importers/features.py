@@ -1,0 +1,142 @@
+"""Read any table or map file as rows with a geometry in WGS 84, and ask when its coordinates make no sense."""
+
+from contextlib import nullcontext
+from pathlib import Path
+
+import geopandas as gpd
+import numpy as np
+import pandas as pd
+import shapely
+
+from regions.errors import UserError
+from regions.importers import cells
+from regions.importers.archives import unpacked, with_suffix
+from regions.importers.columns import LATITUDE, LONGITUDE, column_list, find_column, row_names
+from regions.importers.crs import coordinate_system
+from regions.importers.report import Report
+from regions.importers.tables import TABLES, read_table
+from regions.importers.vectors import VECTORS, read_vector
+from regions.models import City
+
+FORMATS = "GeoJSON, GeoPackage, a shapefile, KML, GeoParquet, CSV or xlsx"
+GEOMETRY = ["geometry", "wkt", "geom", "the_geom"]
+SWAP_ADVICE = "Exchange them in the file, or give LAT-LON as the CRS (--crs LAT-LON)."
+
+
+def read_rows(
+    path: Path | str, report: Report, layer: str | None = None, files: dict[str, Path] | None = None
+) -> pd.DataFrame:
+    """The one table or map file at a path, which may be a zip or a folder; ``files`` if it is already unpacked."""
+    with nullcontext(files) if files else unpacked(path) as files:
+        found = with_suffix(files, VECTORS) or with_suffix(files, TABLES)
+        if named := [file for file in found.values() if file.stem == layer]:
+            found, layer = {named[0].name: named[0]}, layer if len(found) == 1 else None
+        if not found:
+            raise UserError(f"{Path(path).name} is not in a format that is read here. Give {FORMATS}.")
+        if len(found) > 1:
+            names = ", ".join(file.stem for file in list(found.values())[:20])
+            raise UserError(f"{Path(path).name} holds several data sets: {names}. Choose one of them (--layer).")
+        (file,) = found.values()
+        return read_vector(file, layer) if file.suffix.lower() in VECTORS else read_table(file, report, layer)
+
+
+def has_positions(rows: pd.DataFrame) -> bool:
+    return bool(find_column(rows, GEOMETRY) or (find_column(rows, LONGITUDE) and find_column(rows, LATITUDE)))
+
+
+def _own_shapes(rows: pd.DataFrame, crs: str | None = None) -> np.ndarray | None:
+    """A geometry or None for each row, in the file's CRS; None if the rows have no geometry or coordinate columns."""
+    if isinstance(rows, gpd.GeoDataFrame):
+        return shapely.force_2d(np.asarray(rows.geometry))
+    lon, lat = find_column(rows, LONGITUDE), find_column(rows, LATITUDE)
+    if lon and lat:
+        in_degrees = coordinate_system(crs).crs.is_geographic
+        x, y = (cells.degrees(rows, column, ungrouped=in_degrees).to_numpy() for column in (lon, lat))
+        return np.where(np.isnan(x + y), None, shapely.points(x, y))
+    if wkt := find_column(rows, GEOMETRY):
+        return shapely.force_2d(shapely.from_wkt(rows[wkt].to_numpy(dtype=object), on_invalid="ignore"))
+    return None
+
+
+def locate(rows: pd.DataFrame, crs: str | None, city: City | None = None) -> np.ndarray:
+    """A WGS 84 geometry for each row, or None where it has no possible position."""
+    name = rows.attrs["source"]
+    shapes = _own_shapes(rows, crs)
+    if shapes is None:
+        raise UserError(f"{name} has no latitude and longitude columns. {column_list(rows)}")
+    bounds = shapely.bounds(shapes)
+    # Devices and geocoders write 0, 0 for "unknown".
+    shapes = np.where(np.isfinite(bounds).all(axis=1) & bounds.any(axis=1), shapes, None)
+    located = to_wgs84(shapes, name, crs, rows.crs if isinstance(rows, gpd.GeoDataFrame) else None)
+    if city and city.west is not None:
+        _check_not_swapped(shapely.bounds(located), city, name)
+    return located
+
+
+def to_wgs84(shapes: np.ndarray, name: str, crs: str | None, declared: object = None) -> np.ndarray:
+    system = coordinate_system(crs, declared)
+    located = system.to_wgs84(shapes)
+    bounds = np.abs(shapely.bounds(located))
+    given = ~shapely.is_missing(shapes)
+    possible = (bounds <= [180, 90, 180, 90]).all(axis=1)
+    if 2 * possible.sum() < given.sum():
+        x, y = shapely.get_coordinates(shapes[given & ~possible][0])[0]
+        if system.crs.is_geographic and 2 * (bounds <= [90, 180, 90, 180]).all(axis=1).sum() > given.sum():
+            raise UserError(f"Latitude and longitude look swapped in {name}: {y:g} is no latitude. {SWAP_ADVICE}")
+        expected = "degrees" if system.crs.is_geographic else f"coordinates of {system.crs.name}"
+        raise UserError(
+            f"The coordinates in {name}, such as {x:.10g}, {y:.10g}, are not {expected}. "
+            "Which CRS are they in? Give its code (for example --crs EPSG:2926)."
+        )
+    return np.where(possible, located, None)
+
+
+def placed(rows: pd.DataFrame, report: Report, crs: str | None, city: City | None = None) -> pd.DataFrame:
+    """The rows that have a position, with it as their ``geometry`` column. The others go into the report."""
+    shapes = locate(rows, crs, city)
+    result = pd.DataFrame(rows).assign(geometry=pd.Series(shapes, index=rows.index, dtype=object))
+    result.attrs = rows.attrs
+    return without(result, shapely.is_missing(shapes), report, "no valid position")
+
+
+def polygons(rows: pd.DataFrame, report: Report) -> pd.DataFrame:
+    """Those of the placed rows that have an area, with invalid outlines repaired."""
+    rows = without(rows, shapely.get_dimensions(rows["geometry"].to_numpy()) < 2, report, "not a polygon")
+    shapes = rows["geometry"].to_numpy().copy()
+    for mixed in np.flatnonzero(shapely.get_type_id(shapes) == shapely.GeometryType.GEOMETRYCOLLECTION):
+        parts = shapely.get_parts(shapely.get_parts(shapes[mixed]))
+        shapes[mixed] = shapely.multipolygons(parts[shapely.get_type_id(parts) == shapely.GeometryType.POLYGON])
+    invalid = ~shapely.is_valid(shapes)
+    shapes[invalid] = shapely.make_valid(shapes[invalid], method="structure", keep_collapsed=False)
+    flat = shapely.area(shapes) == 0
+    report.note_all(row_names(rows[invalid & ~flat]), "Invalid polygons that were repaired")
+    return without(rows.assign(geometry=shapes), flat, report, "a polygon without area")
+
+
+def read_polygons(
+    path: Path | str, report: Report, crs: str | None, layer: str | None, city: City | None = None
+) -> pd.DataFrame:
+    return polygons(placed(read_rows(path, report, layer), report, crs, city), report)
+
+
+def without(
+    rows: pd.DataFrame, bad: np.ndarray | pd.Series, report: Report, reason: str, shown: str = ""
+) -> pd.DataFrame:
+    """Move the bad rows into the report, with their cell of the column ``shown``. Fails if no row is left."""
+    if not bad.any():
+        return rows
+    names = row_names(rows[bad])
+    if shown:
+        names = [f"{name} ({cell[:60]!r})" for name, cell in zip(names, cells.texts(rows[shown][bad]), strict=True)]
+    report.skip_all(names, reason)
+    if bad.all():
+        raise report.failure(f"Nothing in {report.source} could be used.")
+    return rows[~bad]
+
+
+def _check_not_swapped(bounds: np.ndarray, city: City, name: str) -> None:
+    def inside(west: np.ndarray, south: np.ndarray, east: np.ndarray, north: np.ndarray) -> int:
+        return int(((west <= city.east) & (east >= city.west) & (south <= city.north) & (north >= city.south)).sum())
+
+    if inside(*bounds[:, [1, 0, 3, 2]].T) > 2 * inside(*bounds.T):
+        raise UserError(f"Latitude and longitude look swapped in {name}: only then is it in {city}. {SWAP_ADVICE}")

@@ -1,0 +1,129 @@
+"""Import street photos into a city or a reference collection."""
+
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from django.db import transaction
+
+from regions.errors import UserError
+from regions.images import delete_unused_images, save_images
+from regions.importers.archives import unpacked, with_suffix
+from regions.importers.cities import check_name, default_title
+from regions.importers.exif import camera_details
+from regions.importers.image_files import images_by_id, store_files
+from regions.importers.photo_table import read_photo_table
+from regions.importers.region_index import RegionIndex
+from regions.importers.report import Report
+from regions.importers.saving import insert_rows, recording, staged_images
+from regions.models import City, Import, Photo
+from regions.progress import Progress, no_progress
+
+DETAILS = ["lon", "lat", "heading", "taken_on", "credit", "licence", "link", "caption"]
+BLANK: dict[str, Any] = {field: Photo._meta.get_field(field).get_default() for field in DETAILS}
+
+
+def reference_collection(name: str) -> City:
+    """The collection of that name, or a new and private one, which ``import_photos`` saves if it succeeds."""
+    check_name(name)
+    city = City.objects.filter(name=name).first() or City(name=name, title=default_title(name), is_reference=True)
+    if not city.is_reference:
+        raise UserError(f"{name} is a city, not a reference collection. Leave out --reference, or choose another name.")
+    return city
+
+
+def import_photos(
+    city: City,
+    path: Path | str,
+    *,
+    table: Path | str | None = None,
+    credit: str = "",
+    crs: str | None = None,
+    replace: bool = False,
+    progress: Progress = no_progress,
+) -> Report:
+    """A photo, or a folder or zip of them. The table, which may also lie among them, counts before their EXIF.
+
+    ``crs`` is that of the table. A photo that is already there gains the details that it lacks; only with ``replace``
+    does it get other bytes or details.
+    """
+    report = Report("photos", Path(path).name)
+    stored = city.photos if city.pk else Photo.objects.none()
+    with unpacked(path, progress) as files, staged_images() as staged:
+        table = table or _table_among(files, report)
+        files = {name: file for name, file in files.items() if not (table and file == Path(table).absolute())}
+        names = images_by_id(files, report)
+        listed = read_photo_table(table, list(names), city, crs, report) if table else {}
+        codes = {name: code for code, name in names.items()}
+        known = set(stored.values_list("image_id", flat=True))
+        found = store_files({name: files[name] for name in codes}, known, staged, report, progress, camera_details)
+        records = [
+            {**BLANK, "credit": credit, **exif, **listed.get(codes[name], {}), "code": codes[name], "image_id": sha256}
+            for name, sha256, exif in found
+        ]
+        if not records:
+            raise report.failure(f"No photo in {report.source} could be read.")
+        photos = pd.DataFrame(records, dtype=object)
+        if table:
+            report.note_all([code for code in photos["code"] if code not in listed], "Photos that the table omits")
+        photos["region_id"] = None if city.is_reference else _join(photos, RegionIndex(city), report)
+
+        progress("Saving photos", 0, 0)
+        with transaction.atomic():
+            if not city.pk:
+                city.save()
+            with recording(city, report) as record:
+                used = set(_save(city, photos, record, report, replace))
+                save_images([image for image in staged if image.sha256 in used])
+    return report
+
+
+def _table_among(files: dict[str, Path], report: Report) -> Path | None:
+    tables = with_suffix(files, {".csv", ".xlsx"})
+    if len(tables) != 1:
+        return None
+    ((name, file),) = tables.items()
+    report.note(f"Details come from {name}, which lies among the photos.")
+    return file
+
+
+def _join(photos: pd.DataFrame, regions: RegionIndex, report: Report) -> pd.Series:
+    keys = regions.keys_at(photos["lon"], photos["lat"])
+    unplaced = photos["lon"].isna()
+    report.note(f"{keys.count():,} photos lie in {keys.nunique():,} regions.")
+    report.note_all(photos["code"][keys.isna() & ~unplaced].tolist(), "Kept, though outside every region")
+    report.note_all(photos["code"][unplaced].tolist(), "Kept, though neither EXIF nor a table gives their position")
+    return keys.astype(object).where(keys.notna(), None)
+
+
+def _save(city: City, photos: pd.DataFrame, record: Import, report: Report, replace: bool) -> list[str]:
+    """Returns the hashes of the images that the photos now use."""
+    old = {row["code"]: row for row in city.photos.values("pk", "code", "image_id", "region_id", *DETAILS).iterator()}
+    gone = city.taken_down.values_list("code", flat=True), city.taken_down.values_list("sha256", flat=True)
+    is_barred = (photos["code"].isin(set(gone[0])) | photos["image_id"].isin(set(gone[1]))) & ~photos["code"].isin(old)
+    report.skip_all(photos["code"][is_barred], "it was taken down; take_down_photo --allow lifts that")
+    photos = photos[~is_barred]
+    is_new = ~photos["code"].isin(old)
+    used, dropped = photos["image_id"][is_new].tolist(), []
+    for photo in photos[~is_new].to_dict("records"):
+        before = old[photo["code"]]
+        changes = {field: value for field, value in photo.items() if value not in (before[field], None, "")}
+        if "image_id" in changes:
+            # Other bytes are another photo, which inherits nothing but the id.
+            changes = photo | {"imported_id": record.pk}
+        elif changes.keys() & {"lon", "lat"}:
+            changes["region_id"] = photo["region_id"]
+        if not changes:
+            report.unchanged += 1
+        elif replace or all(before.get(field, "kept") in (None, "") for field in changes):
+            Photo.objects.filter(pk=before["pk"]).update(**changes)
+            report.replaced += 1
+            used.append(photo["image_id"])
+            dropped.append(before["image_id"])
+        else:
+            what = "another image" if "image_id" in changes else "other details"
+            report.skip(photo["code"], f"this id already has {what}; --replace changes it")
+    report.added = int(is_new.sum())
+    insert_rows(Photo, photos[is_new], city_id=city.pk, imported_id=record.pk)
+    transaction.on_commit(lambda: delete_unused_images(dropped))
+    return used

@@ -1,0 +1,74 @@
+"""Write an import in one short transaction, so that it happens wholly or not at all."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from itertools import islice, repeat
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import shapely
+from django.core.files.storage import default_storage
+from django.db import connection, models, transaction
+
+from regions.images import image_path
+from regions.importers.report import Report
+from regions.models import City, Image, Import
+
+BATCH = 20_000
+
+
+@contextmanager
+def recording(city: City, report: Report, **facts: Any) -> Iterator[Import]:
+    """The import's transaction. It is rolled back unless the report ends up with something added or replaced."""
+    with transaction.atomic():
+        # This also locks the city's row, so two imports into one city take turns.
+        city.touch()
+        record = Import.objects.create(city=city, kind=report.kind, source=report.source[:300])
+        yield record
+        record.report = report.as_json() | facts
+        record.save(update_fields=["report"])
+        transaction.set_rollback(not (report.added or report.replaced))
+    city.refresh_from_db(fields=["revision"])
+
+
+@contextmanager
+def staged_images() -> Iterator[list[Image]]:
+    """Collects what ``store_image`` returns, and in the end removes the files of those that got no row."""
+    images: list[Image] = []
+    try:
+        yield images
+    finally:
+        for batch in batches(list({image.sha256 for image in images})):
+            for sha256 in set(batch) - set(Image.objects.filter(pk__in=batch).values_list("pk", flat=True)):
+                default_storage.delete(image_path(sha256))
+
+
+def batches(items: Sequence[Any], size: int = 900) -> Iterator[Sequence[Any]]:
+    return (items[start : start + size] for start in range(0, len(items), size))
+
+
+def insert_rows(model: type[models.Model], rows: pd.DataFrame, **shared: Any) -> None:
+    """``bulk_create`` without an object for each row, which is ten times faster. Columns are named as in the table."""
+    fields = [field for field in model._meta.concrete_fields if not field.primary_key]
+    names = ", ".join(connection.ops.quote_name(str(field.column)) for field in fields)
+    table = connection.ops.quote_name(model._meta.db_table)
+    values = [
+        _parameters(rows[field.attname])
+        if field.attname in rows
+        else repeat(field.get_db_prep_save(shared.get(field.attname, field.get_default()), connection))
+        for field in fields
+    ]
+    remaining = zip(*values, strict=False)
+    with connection.cursor() as cursor:
+        while batch := list(islice(remaining, BATCH)):
+            cursor.executemany(f"INSERT INTO {table} ({names}) VALUES ({', '.join(['%s'] * len(fields))})", batch)
+
+
+def _parameters(column: pd.Series) -> Iterator[Any]:
+    for start in range(0, len(column), BATCH):
+        part = column.iloc[start : start + BATCH]
+        if column.name == "geometry":
+            yield from shapely.to_wkb(shapely.set_srid(np.asarray(part), 4326), include_srid=True)
+        else:
+            yield from part.astype(object).where(part.notna(), None).tolist()
