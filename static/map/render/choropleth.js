@@ -1,0 +1,32 @@
+import { on, state } from "../state.js";
+import { canvasLayer } from "./canvas-layer.js";
+import { namedDistricts } from "./district-names.js";
+import { outline, paintChoropleth } from "./paint.js";
+
+const DEFAULT_OPACITY = 85;
+
+/** In per cent. */
+export const opacity = () => (Number(state.opacity) >= 0 && state.opacity !== null ? Number(state.opacity) : DEFAULT_OPACITY);
+
+/** The drawn layer on a map, under the districts' borders. `marked()` gives the regions to pick out. */
+export function addChoropleth(map, marked = () => null) {
+  const layer = canvasLayer(map, 1, (context, view) => {
+    const { drawn } = state;
+    if (!drawn) return;
+    paintChoropleth(context, view, drawn, drawn.table ? null : marked());
+    if (namedDistricts()) outline(context, view, namedDistricts(), "#ffffff", 1.75);
+  });
+  layer.canvas.style.opacity = opacity() / 100;
+  return layer;
+}
+
+export function followChoropleth(map) {
+  const { canvas, repaint } = addChoropleth(map, () => state.marked);
+  const { dataset } = map.getContainer();
+  on(["drawn", "marked"], () => {
+    repaint();
+    // What is on the canvas, for tests and benchmarks.
+    Object.assign(dataset, { layer: state.drawn?.layer?.key ?? "", drawn: state.drawn?.count ?? 0, marked: state.marked?.length ?? "" });
+  });
+  on(["opacity"], () => (canvas.style.opacity = opacity() / 100));
+}

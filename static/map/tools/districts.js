@@ -1,0 +1,72 @@
+// The drawn layer, rolled up to the city's districts.
+
+import { el } from "../../site/dom.js";
+import { cityUrl } from "../data/api.js";
+import { counted, exact, percent, withUnit } from "../format.js";
+import { select, set, site, state } from "../state.js";
+import { button, downloadLink, empty, fine, labelledPicker, redraw } from "../ui/parts.js";
+import { tableHead, tableRow } from "../ui/table.js";
+import { doubtBadges, layerEstimate } from "../ui/trust.js";
+import { startArea } from "./draw-area.js";
+
+const SHOWN = 1000;
+
+export function weightPicker() {
+  const { layers } = state.data;
+  const options = [["area", "Area"], ["residents", "Residents"]];
+  const hasResidents = layers.has("observed:population") || layers.has("predicted:population");
+  return hasResidents && labelledPicker("Weight averages by", options, state.weight, (weight) => set({ weight }));
+}
+
+function balance({ total, outside, counted_twice: twice }, unit) {
+  const line = (title, value) => [el("dt", {}, title), el("dd", {}, withUnit(exact(value), unit))];
+  const isNoticeable = (value) => Math.abs(value) > 1e-6 * Math.abs(total);
+  return [
+    fine("Each region's total is shared out by area, so nothing is lost or added."),
+    el("dl", { class: "facts" }, line("In districts", total - outside), isNoticeable(outside) && line("Outside every district", outside), line("All regions", total)),
+    Math.abs(twice) > 1e-3 * Math.abs(total) && el("p", { class: "notice warning" }, `Some districts overlap, so the rows count ${withUnit(exact(twice), unit)} more than once.`),
+  ];
+}
+
+/** Missing values go last in either direction. */
+function sorted(rows, sort) {
+  const [key, direction] = [sort.replace(/^-/, ""), sort.startsWith("-") ? -1 : 1];
+  const order = key === "name" ? new Intl.Collator("en", { numeric: true }).compare : (a, b) => a - b;
+  return rows.toSorted((a, b) => (a[key] === null) - (b[key] === null) || direction * order(a[key], b[key]));
+}
+
+function noDistricts() {
+  const importing = site.isStaff ? el("a", { href: "/cities/" }, "Import a file of them") : "An admin can import them";
+  return empty("This city has no districts yet. ", importing, ", or you can ", button("draw an area", startArea, { class: "link" }), ".");
+}
+
+export const districts = {
+  title: "Districts",
+  keys: ["drawn", "sort", "changes"],
+  show(side, main) {
+    if (!state.data.districts) return redraw(main, noDistricts());
+    if (!state.data.layers.size) return redraw(main, empty("There is nothing to roll up until this city has an indicator."));
+    if (!state.drawn?.table) return redraw(main, el("p", { class: "loading" }, "Rolling up…"));
+    const { layer, table, shapes, count } = state.drawn;
+    const sort = state.sort ?? "-value";
+    const columns = [
+      { key: "name", title: "District" },
+      { key: "value", title: layer.heading, unit: layer.unit, badges: doubtBadges(layerEstimate(layer)) },
+      { key: "covered_share", title: "Area with data" },
+    ];
+    const row = ({ id, value, covered_share }) =>
+      tableRow(shapes, shapes.indexOf(id), [value === null ? "No data" : exact(value), percent(covered_share)], () => select({ district: String(id) }));
+    const averaged = [weightPicker(), fine(`A weighted average of the regions in each district, over the part of it that has data.`)];
+    redraw(side, layer.is_total ? balance(table, layer.unit) : averaged);
+    return redraw(
+      main,
+      el("div", { class: "summary" }, el("strong", {}, `${exact(count)} of ${counted(shapes.count, "district")} have data`), downloadLink(cityUrl("map/districts.csv", { layer: layer.key, weight: state.weight }))),
+      el(
+        "div",
+        { class: "rows" },
+        el("table", {}, tableHead(columns, sort), el("tbody", {}, sorted(table.rows, sort).slice(0, SHOWN).map(row))),
+        shapes.count > SHOWN && fine(`These are the first ${exact(SHOWN)}. The download has them all.`),
+      ),
+    );
+  },
+};

@@ -1,0 +1,46 @@
+// The drawn layer's histogram and classes.
+
+import { el, svg } from "../../site/dom.js";
+import { classOf } from "../data/classes.js";
+import { compact, counted } from "../format.js";
+
+const HEIGHT = 44;
+
+function histogram({ histogram: { from, to, counts, isCutBelow, isCutAbove }, breaks, colours, count, noun }) {
+  const tallest = Math.max(...counts);
+  const bars = counts.map((inBin, bin) => {
+    const height = inBin && Math.max(1.5, (HEIGHT * inBin) / tallest);
+    const fill = colours[classOf(breaks, from + ((bin + 0.5) / counts.length) * (to - from))];
+    return svg("rect", { x: 7 * bin + 0.5, y: HEIGHT - height, width: 6, height, rx: 1, fill });
+  });
+  const label = `Histogram of ${counted(count, noun)}, from ${compact(from)} to ${compact(to)}`;
+  return el(
+    "div",
+    { class: "histogram" },
+    svg("svg", { viewBox: `0 0 ${7 * counts.length} ${HEIGHT}`, preserveAspectRatio: "none", role: "img", "aria-label": label }, bars),
+    el("div", { class: "ends" }, el("span", {}, `${isCutBelow ? "≤ " : ""}${compact(from)}`), el("span", {}, `${isCutAbove ? "≥ " : ""}${compact(to)}`)),
+  );
+}
+
+function ramp({ breaks, colours, digits }) {
+  const labels = breaks.map((value) => compact(value, digits));
+  const isTight = labels.some((label) => label.length > 6);
+  return el(
+    "div",
+    { class: `ramp ${isTight ? "staggered" : ""}` },
+    colours.map((background, at) => el("span", { style: { background } }, at > 0 && el("span", { class: "break" }, labels[at - 1]))),
+  );
+}
+
+export function legend(drawn) {
+  const { layer, count, shapes, noun } = drawn;
+  const missing = shapes.count - count;
+  const measure = [layer.unit, layer.is_total && `per ${noun}`].filter(Boolean).join(" ");
+  return el(
+    "div",
+    { class: "legend" },
+    el("div", { class: "row spread" }, el("strong", { class: "unit" }, measure || "No unit"), el("span", { class: "muted" }, counted(count, noun))),
+    count > 0 && [histogram(drawn), ramp(drawn)],
+    missing > 0 && el("div", { class: "missing" }, el("span", { class: "hatch" }), `No data: ${counted(missing, noun)}`),
+  );
+}

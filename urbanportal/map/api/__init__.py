@@ -1,0 +1,1 @@
+"""Everything that the map shows, open to whoever may see the city."""

@@ -1,0 +1,102 @@
+"""The cities that a visitor may see, and what each one has to show."""
+
+from django.db.models import Exists, OuterRef
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.permissions import AllowAny
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from regions.layers import Layer
+from regions.models import City
+from training.models import Estimate, LiveVersion
+from urbanportal.map.api.base import CityView
+from urbanportal.map.snapshot import layer_heading
+
+
+class CitySerializer(serializers.ModelSerializer):
+    bbox = serializers.SerializerMethodField(help_text="West, south, east, north; null until it has regions.")
+    has_predictions = serializers.BooleanField()
+
+    class Meta:
+        model = City
+        fields = ["name", "title", "is_public", "is_synthetic", "is_reference", "revision", "bbox", "has_predictions"]
+
+    def get_bbox(self, city: City) -> list[float | None] | None:
+        return None if city.west is None else [city.west, city.south, city.east, city.north]
+
+
+class LayerSerializer(serializers.Serializer):
+    key = serializers.CharField()
+    title = serializers.CharField()
+    heading = serializers.SerializerMethodField()
+    group = serializers.CharField()
+    unit = serializers.CharField()
+    is_total = serializers.BooleanField()
+    is_diverging = serializers.BooleanField()
+    note = serializers.CharField()
+    has_photo_values = serializers.SerializerMethodField()
+
+    def get_heading(self, layer: Layer) -> str:
+        return layer_heading(layer)
+
+    def get_has_photo_values(self, layer: Layer) -> bool:
+        return layer.photo_values is not None
+
+
+class ModelCheckSerializer(serializers.ModelSerializer):
+    indicator = serializers.CharField(source="indicator.name")
+
+    class Meta:
+        model = Estimate
+        fields = ["indicator", "spatial_r2", "beats_mean", "is_transfer"]
+
+
+class LiveModelSerializer(serializers.Serializer):
+    version = serializers.CharField()
+    encoder = serializers.CharField(source="version.encoder")
+    created_at = serializers.DateTimeField(source="version.created_at")
+    estimates = ModelCheckSerializer(many=True)
+
+
+class CityContentsSerializer(serializers.Serializer):
+    name = serializers.CharField(source="city.name")
+    revision = serializers.IntegerField(source="city.revision")
+    regions_stamp = serializers.CharField(source="stamp", help_text="Changes when the regions' shapes do.")
+    layers = LayerSerializer(many=True, source="layers.values")
+    model = LiveModelSerializer(allow_null=True)
+    district_count = serializers.IntegerField(source="districts.keys.size")
+    has_photos = serializers.BooleanField()
+    imagery_credits = serializers.ListField(
+        child=serializers.CharField(), help_text="One or more, perhaps blank, where its imagery can be a base map."
+    )
+
+
+class CityList(APIView):
+    permission_classes = [AllowAny]
+
+    @extend_schema(operation_id="list_cities", responses=CitySerializer(many=True))
+    def get(self, request: Request) -> Response:
+        """The cities and reference collections that you may see."""
+        live = Exists(LiveVersion.objects.filter(city=OuterRef("pk")))
+        cities = City.objects.visible_to(request.user).annotate(has_predictions=live)
+        return Response(CitySerializer(cities, many=True).data)
+
+
+class CityContents(CityView):
+    @extend_schema(responses=CityContentsSerializer)
+    def get(self, request: Request, name: str) -> Response:
+        """A city's layers, and how far its live model can be trusted."""
+        return Response(CityContentsSerializer(self.state).data)
+
+
+class ChangesSerializer(serializers.Serializer):
+    changes = serializers.ListField(child=serializers.CharField(), help_text="Empty while the results are up to date.")
+
+
+class CityChanges(CityView):
+    @extend_schema(responses=ChangesSerializer)
+    def get(self, request: Request, name: str) -> Response:
+        """What has changed in a city's data since its live model was fitted."""
+        return Response(ChangesSerializer(self.state).data)

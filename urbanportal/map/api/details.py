@@ -1,0 +1,122 @@
+"""One region, or one photo, in full."""
+
+from typing import Any
+
+from django.shortcuts import get_object_or_404
+from drf_spectacular.utils import extend_schema, extend_schema_field
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from regions.models import Photo
+from training.models import StreetShares
+from training.urbanvlp.captions.features import FEATURES
+from urbanportal.map.api.base import CityView
+from urbanportal.map.profile import accepted_caption, region_profile
+
+
+class RankSerializer(serializers.Serializer):
+    position = serializers.IntegerField(help_text="1 is the highest value in the city.")
+    of = serializers.IntegerField()
+
+
+class RegionObservedSerializer(serializers.Serializer):
+    value = serializers.FloatField(source="row.value")
+    covered_share = serializers.FloatField(source="row.covered_share")
+    sample_size = serializers.IntegerField(source="row.sample_size", allow_null=True)
+    unit = serializers.CharField(source="series.unit")
+    year = serializers.IntegerField(source="series.year", help_text="0 is unknown.")
+    credit = serializers.CharField(source="series.source")
+    rank = RankSerializer()
+
+
+class RegionPredictedSerializer(serializers.Serializer):
+    value = serializers.FloatField(source="row.predicted")
+    low = serializers.FloatField(source="row.low")
+    high = serializers.FloatField(source="row.high")
+    from_imagery = serializers.FloatField(source="row.from_imagery", allow_null=True)
+    from_photos = serializers.FloatField(source="row.from_photos", allow_null=True)
+    from_surroundings = serializers.FloatField(source="row.from_surroundings", allow_null=True)
+    unit = serializers.CharField()
+    rank = RankSerializer()
+
+
+class RegionIndicatorSerializer(serializers.Serializer):
+    name = serializers.CharField()
+    title = serializers.CharField()
+    observed = RegionObservedSerializer(allow_null=True)
+    predicted = RegionPredictedSerializer(allow_null=True)
+
+
+class ShownCaptionSerializer(serializers.Serializer):
+    text = serializers.CharField()
+    writer = serializers.CharField(help_text="The model; blank for an imported caption.")
+
+
+class PlaceGroupSerializer(serializers.Serializer):
+    category = serializers.CharField()
+    count = serializers.IntegerField()
+    names = serializers.ListField(child=serializers.CharField())
+
+
+class RegionProfileSerializer(serializers.Serializer):
+    id = serializers.IntegerField(source="region.pk")
+    region_id = serializers.CharField(source="region.code")
+    lon = serializers.FloatField(source="region.lon")
+    lat = serializers.FloatField(source="region.lat")
+    area_km2 = serializers.FloatField(source="region.area_km2")
+    has_satellite = serializers.SerializerMethodField()
+    satellite_credit = serializers.CharField(source="region.satellite_credit")
+    caption = ShownCaptionSerializer(allow_null=True)
+    indicators = RegionIndicatorSerializer(many=True)
+    perception = serializers.ListField(child=serializers.DictField())
+    photos = serializers.ListField(child=serializers.IntegerField())
+    photo_count = serializers.IntegerField()
+    places = PlaceGroupSerializer(many=True)
+    place_credits = serializers.ListField(child=serializers.CharField())
+
+    def get_has_satellite(self, profile: dict[str, Any]) -> bool:
+        return profile["region"].satellite_id is not None
+
+
+class RegionProfile(CityView):
+    @extend_schema(responses=RegionProfileSerializer)
+    def get(self, request: Request, name: str, pk: int) -> Response:
+        """A region's indicators with their intervals, ranks and sources, and its caption, photos and places."""
+        region = get_object_or_404(self.city.regions.defer("geometry"), pk=pk)
+        return Response(RegionProfileSerializer(region_profile(self.state, region)).data)
+
+
+class PhotoSharesSerializer(serializers.Serializer):
+    shares = serializers.SerializerMethodField(help_text="By the feature's title.")
+    is_approximate = serializers.BooleanField()
+
+    def get_shares(self, row: StreetShares) -> dict[str, float]:
+        return {FEATURES[name]: share for name, share in row.shares.items()}
+
+
+class PhotoProfileSerializer(serializers.ModelSerializer):
+    photo_id = serializers.CharField(source="code")
+    region_id = serializers.CharField(source="region.code", allow_null=True)
+    features = PhotoSharesSerializer(source="image.street_shares", allow_null=True)
+    caption = serializers.SerializerMethodField()
+
+    class Meta:
+        model = Photo
+        fields = [
+            *("id", "photo_id", "region_id", "lon", "lat", "heading", "taken_on"),
+            *("credit", "licence", "link", "features", "caption"),
+        ]
+
+    @extend_schema_field(ShownCaptionSerializer(allow_null=True))
+    def get_caption(self, photo: Photo) -> Any:
+        caption = accepted_caption(photo=photo, image=photo.image_id)
+        return caption and ShownCaptionSerializer(caption).data
+
+
+class PhotoProfile(CityView):
+    @extend_schema(responses=PhotoProfileSerializer)
+    def get(self, request: Request, name: str, pk: int) -> Response:
+        """A photo's place, date, credit, feature shares and accepted caption."""
+        photos = self.city.photos.select_related("region", "image__street_shares").defer("region__geometry")
+        return Response(PhotoProfileSerializer(get_object_or_404(photos, pk=pk)).data)

@@ -1,0 +1,88 @@
+"""What is drawn: shapes once, a column of values for each layer, photo points and imagery tiles."""
+
+from io import BytesIO
+
+from django.http import Http404, HttpResponse
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from urbanportal.map.api.base import CityView, Degrees
+from urbanportal.map.tiles import imagery_tile
+
+BYTES = {(200, "application/octet-stream"): OpenApiTypes.BINARY}
+MAX_POINTS = 3000
+MAX_ZOOM = 22
+
+
+class RegionShapes(CityView):
+    @extend_schema(responses=BYTES)
+    def get(self, request: Request, name: str) -> HttpResponse:
+        """The regions' polygons as typed arrays, for the map page. Exports give them in the usual formats."""
+        return self.binary(lambda: self.state.regions.packed, self.state.stamp)
+
+
+class DistrictShapes(CityView):
+    @extend_schema(responses=BYTES)
+    def get(self, request: Request, name: str) -> HttpResponse:
+        """The districts' polygons as typed arrays, for the map page."""
+        return self.binary(lambda: self.state.districts.packed)
+
+
+class LayerQuery(serializers.Serializer):
+    layer = serializers.CharField(help_text="A layer's key, such as predicted:population.")
+
+
+class LayerValues(CityView):
+    @extend_schema(parameters=[LayerQuery], responses=BYTES)
+    def get(self, request: Request, name: str) -> HttpResponse:
+        """One little-endian float64 for each region, in the order of their primary keys. NaN is missing."""
+        column = self.state.column(self.query(LayerQuery)["layer"])
+        response = self.binary(column.astype("<f8").tobytes)
+        response["Regions-Stamp"] = self.state.stamp
+        return response
+
+
+class PointsQuery(serializers.Serializer):
+    bbox = Degrees(2, 2, help_text="West, south, east, north.")
+    layer = serializers.CharField(required=False, help_text="A layer in which photos have values of their own.")
+
+
+class PointsSerializer(serializers.Serializer):
+    points = serializers.ListField(
+        child=serializers.ListField(child=serializers.FloatField(allow_null=True)),
+        help_text="For each photo its primary key, longitude, latitude and value.",
+    )
+    too_many = serializers.BooleanField(help_text=f"More than {MAX_POINTS} lie in the box, so none is listed.")
+
+
+class PhotoPoints(CityView):
+    @extend_schema(operation_id="list_photo_points", parameters=[PointsQuery], responses=PointsSerializer)
+    def get(self, request: Request, name: str) -> Response:
+        """Where the street photos in a box were taken."""
+        query = self.query(PointsQuery)
+        (west, south), (east, north) = query["bbox"]
+        inside = self.city.photos.filter(lon__range=(west, east), lat__range=(south, north))
+        found = list(inside.values_list("pk", "lon", "lat")[: MAX_POINTS + 1])
+        if len(found) > MAX_POINTS:
+            return Response({"points": [], "too_many": True})
+        photo_values = self.state.layer(query["layer"]).photo_values if "layer" in query else None
+        values = dict(photo_values([point[0] for point in found])) if photo_values else {}
+        return Response({"points": [(*point, values.get(point[0])) for point in found], "too_many": False})
+
+
+class ImageryTile(CityView):
+    @extend_schema(responses={(200, "image/webp"): OpenApiTypes.BINARY})
+    def get(self, request: Request, name: str, zoom: int, x: int, y: int) -> HttpResponse:
+        """The city's own georeferenced imagery, as an XYZ tile of 256 pixels."""
+        if zoom > MAX_ZOOM or max(x, y) >= 2**zoom:
+            raise Http404
+
+        def encoded() -> bytes:
+            content = BytesIO()
+            imagery_tile(self.city, zoom, x, y).save(content, "WEBP", quality=85, method=1)
+            return content.getvalue()
+
+        return self.binary(encoded, content_type="image/webp")

@@ -1,0 +1,65 @@
+"""All that is known about one region."""
+
+from collections import defaultdict
+from typing import Any
+
+import numpy as np
+
+from perception.layers import region_perception
+from regions.models import Place, Region
+from training.models import Prediction, ScoredCaption
+from urbanportal.map.snapshot import Snapshot
+
+MAX_PHOTOS = 500
+NAMES_PER_CATEGORY = 8
+
+
+def _rank(column: np.ndarray, value: float) -> dict[str, int]:
+    """1 is the highest; regions that tie share a rank."""
+    return {"position": 1 + int(np.sum(column > value)), "of": int(np.isfinite(column).sum())}
+
+
+def _indicators(state: Snapshot, region: Region) -> list[dict[str, Any]]:
+    estimates = [measure.estimate for measure in state.measures.values() if measure.estimate]
+    predictions = {row.estimate_id: row for row in Prediction.objects.filter(region=region, estimate__in=estimates)}
+    observations = {row.city_indicator_id: row for row in region.observations.all()}
+    rows = []
+    for name, measure in state.measures.items():
+        row: dict[str, Any] = {"name": name, "title": measure.indicator.title, "observed": None, "predicted": None}
+        if measure.observed and (seen := observations.get(measure.observed.pk)):
+            rank = _rank(state.column(f"observed:{name}"), seen.value)
+            row["observed"] = {"row": seen, "series": measure.observed, "rank": rank}
+        if measure.estimate and (guess := predictions.get(measure.estimate.pk)):
+            rank = _rank(state.column(f"predicted:{name}"), guess.predicted)
+            row["predicted"] = {"row": guess, "unit": measure.estimate.unit, "rank": rank}
+        rows.append(row)
+    return rows
+
+
+def _places(region: Region) -> list[dict[str, Any]]:
+    """The most common category first, each with a few of its names."""
+    names = defaultdict(list)
+    for category, name in region.places.order_by("name").values_list("category", "name"):
+        names[Place.Category(category).label].append(name)
+    return [
+        {"category": category, "count": len(found), "names": list(filter(None, found))[:NAMES_PER_CATEGORY]}
+        for category, found in sorted(names.items(), key=lambda group: (-len(group[1]), group[0]))
+    ]
+
+
+def accepted_caption(**subject: Any) -> ScoredCaption | None:
+    """``subject`` is a region or photo with its present image: a caption of a replaced image no longer holds."""
+    return ScoredCaption.objects.filter(is_accepted=True, **subject).first()
+
+
+def region_profile(state: Snapshot, region: Region) -> dict[str, Any]:
+    return {
+        "region": region,
+        "indicators": _indicators(state, region),
+        "perception": region_perception(region),
+        "caption": accepted_caption(region=region, image=region.satellite_id or ""),
+        "photos": region.photos.order_by("pk").values_list("pk", flat=True)[:MAX_PHOTOS],
+        "photo_count": region.photos.count(),
+        "places": _places(region),
+        "place_credits": region.places.exclude(credit="").values_list("credit", flat=True).distinct(),
+    }
