@@ -4,8 +4,7 @@ import base64
 import io
 import logging
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 
 import httpx
 from PIL import Image
@@ -18,6 +17,8 @@ logging.getLogger("httpx").setLevel(logging.WARNING)
 
 LONGEST_SIDE = 1024
 LONGEST_WAIT = 60.0
+# A provider that declines one image must not stop the work on all the others.
+REFUSALS = ("content_filter", "content_policy_violation")
 ADVICE = {
     400: "Check that the model takes images.",
     401: "Check the API key.",
@@ -52,7 +53,16 @@ class EndpointVLM:
 
     def generate(self, prompts: Sequence[Prompt], *, max_tokens: int, temperature: float = 0.0) -> list[str]:
         with ThreadPoolExecutor(self.batch_size) as pool:
-            return list(pool.map(partial(self._ask, max_tokens=max_tokens, temperature=temperature), prompts))
+            calls = [pool.submit(self._ask, prompt, max_tokens, temperature) for prompt in prompts]
+            try:
+                wait(calls, return_when=FIRST_EXCEPTION)
+            finally:
+                pool.shutdown(cancel_futures=True)
+        try:
+            return [call.result() for call in calls]
+        except VLMError as error:
+            error.answers = [None if call.cancelled() or call.exception() else call.result() for call in calls]
+            raise
 
     def _ask(self, prompt: Prompt, max_tokens: int, temperature: float) -> str:
         images = [{"type": "image_url", "image_url": {"url": _data_url(image)}} for image in prompt.images]
@@ -71,6 +81,8 @@ class EndpointVLM:
             return (reply.json()["choices"][0]["message"]["content"] or "").strip()
         except httpx.HTTPStatusError as error:
             status = error.response.status_code
+            if status == 400 and any(code in error.response.text for code in REFUSALS):
+                return ""
             raise VLMError(f"The VLM endpoint answered with HTTP {status}. {ADVICE.get(status, '')}".strip()) from None
         except httpx.HTTPError as error:
             raise VLMError(f"The VLM endpoint could not be reached ({type(error).__name__}).") from None

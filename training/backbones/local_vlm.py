@@ -1,15 +1,21 @@
 """A vision-language model run in this process through transformers."""
 
+import hashlib
+from collections import OrderedDict
 from collections.abc import Sequence
 from typing import Any
 
 import torch
+from PIL import Image
 from transformers import AutoModelForImageTextToText, AutoProcessor
 
 from training.backbones.device import best_device, best_dtype
+from training.backbones.prefetch import in_groups
 from training.backbones.vlm import Prompt
 
 COMPACT_PARAMETERS = 1_000_000_000
+SMOL_TYPES = ("idefics3", "smolvlm")
+REMEMBERED_IMAGES = 256
 
 
 class LocalVLM:
@@ -23,27 +29,58 @@ class LocalVLM:
         model = AutoModelForImageTextToText.from_pretrained(source, dtype=self.dtype, use_safetensors=True)
         self.model: Any = model.to(self.device).eval()
         self.is_compact: bool = self.model.num_parameters() < COMPACT_PARAMETERS
-        self.batch_size = 16
-        if self.model.config.model_type in ("idefics3", "smolvlm"):
+        self.batch_size = (128 if self.device.type == "cuda" else 32) if self.is_compact else 8
+        self._is_smol = self.model.config.model_type in SMOL_TYPES
+        self._image_tokens: OrderedDict[bytes, torch.Tensor] = OrderedDict()
+        if self._is_smol:
             # Splitting enlarges every image to 2,048 px and reads it as up to 17 tiles.
             self.processor.image_processor.do_image_splitting = False
             self.processor.image_processor.size = self.processor.image_processor.max_image_size
 
+    @torch.inference_mode()
     def generate(self, prompts: Sequence[Prompt], *, max_tokens: int, temperature: float = 0.0) -> list[str]:
-        sampling = {"do_sample": True, "temperature": temperature} if temperature else {"do_sample": False}
+        options: dict[str, Any] = {"max_new_tokens": max_tokens, "do_sample": temperature > 0}
+        if temperature:
+            options["temperature"] = temperature
         answers = []
-        for start in range(0, len(prompts), self.batch_size):
-            inputs = self._inputs(prompts[start : start + self.batch_size])
-            with torch.inference_mode():
-                ids = self.model.generate(**inputs, max_new_tokens=max_tokens, **sampling)
-            answers += self.processor.batch_decode(ids[:, inputs["input_ids"].shape[1] :], skip_special_tokens=True)
+        for batch in in_groups(prompts, self.batch_size):
+            inputs = self._inputs(batch)
+            if self._is_smol:
+                ids = self.model.generate(**self._embedded(inputs, batch), **options)
+            else:
+                ids = self.model.generate(**inputs.to(self.device, self.dtype), **options)
+                ids = ids[:, inputs["input_ids"].shape[1] :]
+            answers += self.processor.batch_decode(ids, skip_special_tokens=True)
         return [answer.strip() for answer in answers]
 
-    def _inputs(self, prompts: Sequence[Prompt]) -> Any:
+    def _inputs(self, prompts: list[Prompt]) -> Any:
         chats = [
             [{"role": "user", "content": [*({"type": "image"} for _ in p.images), {"type": "text", "text": p.text}]}]
             for p in prompts
         ]
         texts = self.processor.apply_chat_template(chats, add_generation_prompt=True)
         images = [list(p.images) for p in prompts] if any(p.images for p in prompts) else None
-        return self.processor(text=texts, images=images, padding=True, return_tensors="pt").to(self.device, self.dtype)
+        return self.processor(text=texts, images=images, padding=True, return_tensors="pt")
+
+    def _embedded(self, inputs: Any, prompts: list[Prompt]) -> dict[str, torch.Tensor]:
+        ids = inputs["input_ids"].to(self.device)
+        embeddings = self.model.get_input_embeddings()(ids)
+        seen = [
+            self._see(image, inputs["pixel_values"][row, column])
+            for row, prompt in enumerate(prompts)
+            for column, image in enumerate(prompt.images)
+        ]
+        if seen:
+            embeddings[ids == self.model.config.image_token_id] = torch.cat(seen)
+        return {"inputs_embeds": embeddings, "attention_mask": inputs["attention_mask"].to(self.device)}
+
+    def _see(self, image: Image.Image, pixels: torch.Tensor) -> torch.Tensor:
+        """The image's tokens. They are four fifths of the work, so a second question about an image reuses them."""
+        key = hashlib.sha256(f"{image.mode}{image.size}".encode() + image.tobytes()).digest()
+        if key not in self._image_tokens:
+            output = self.model.model.get_image_features(pixels[None, None].to(self.device), return_dict=True)
+            self._image_tokens[key] = output.pooler_output[0]
+            if len(self._image_tokens) > REMEMBERED_IMAGES:
+                self._image_tokens.popitem(last=False)
+        self._image_tokens.move_to_end(key)
+        return self._image_tokens[key]

@@ -18,6 +18,9 @@ class Prompt:
 class VLMError(Exception):
     """The model gave no answer. The message is safe to show: it holds no address and no key."""
 
+    answers: Sequence[str | None] = ()
+    """Those of the same call that did arrive, in the prompts' order, for a caller that keeps what was paid for."""
+
 
 class VLM(Protocol):
     identity: str

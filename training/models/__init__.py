@@ -1,10 +1,11 @@
-from training.models.captions import ScoredCaption, StreetShares
+from training.models.captions import CaptionDraft, ScoredCaption, StreetShares
 from training.models.embeddings import Embedding
 from training.models.encoders import PretrainedEncoder
 from training.models.jobs import Job, JobEvent, ModelRequest, Worker, WorkPart
 from training.models.versions import Estimate, LiveVersion, ModelVersion, Prediction, Score
 
 __all__ = [
+    "CaptionDraft",
     "Embedding",
     "Estimate",
     "Job",

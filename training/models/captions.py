@@ -15,6 +15,21 @@ class StreetShares(models.Model):
         return f"Shares of {self.image_id[:12]}"
 
 
+class CaptionDraft(models.Model):
+    """A VLM's answer as it came, kept so that no question is asked twice. Never shown."""
+
+    image = models.ForeignKey(Image, models.CASCADE, related_name="caption_drafts", db_index=False)
+    question = models.CharField(max_length=64, help_text="A digest of the model, the prompt and its options.")
+    attempt = models.PositiveSmallIntegerField()
+    text = models.TextField(blank=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["image", "question"], name="caption_draft_once")]
+
+    def __str__(self) -> str:
+        return self.text
+
+
 class ScoredCaption(models.Model):
     """The caption of a photo, or of a region's satellite image. Only accepted ones are shown or trained on."""
 
@@ -26,6 +41,7 @@ class ScoredCaption(models.Model):
     is_accepted = models.BooleanField()
     score = models.FloatField()
     score_name = models.CharField(max_length=60)
+    recipe = models.CharField(max_length=64, blank=True, help_text="A digest of what it was made from and with.")
 
     def __str__(self) -> str:
         return self.text

@@ -1,0 +1,84 @@
+"""Keep the sentences that an image supports, and ask again where too little is left."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from training.urbanvlp.captions.features import denials, mentions
+from training.urbanvlp.captions.scores import Scorer, TextMatcher
+from training.urbanvlp.captions.sentences import split_sentences
+from training.urbanvlp.captions.subject import Subject
+
+# A feature with a smaller share counts as absent.
+VISIBLE = 0.002
+# The CLIPScore that a sentence needs on its own; less will do when the shares bear out everything that it names.
+SUPPORTED = 0.35
+PLAUSIBLE = 0.25
+# The cosine from which two sentences say the same.
+REPEATED = 0.9
+
+Writer = Callable[[Sequence[Subject], int], list[list[str]]]
+"""``write(subjects, attempt)`` gives each subject's new sentences. Attempts count from 0."""
+
+
+@dataclass(frozen=True)
+class Caption:
+    text: str
+    score: float
+    score_name: str
+    is_accepted: bool
+
+
+def supported_sentences(subject: Subject, sentences: Sequence[str], matcher: TextMatcher) -> list[str]:
+    kept: list[str] = []
+    for sentence in sentences:
+        if _is_supported(subject, sentence, matcher) and not _repeats(sentence, kept, matcher):
+            kept.append(sentence)
+    return kept
+
+
+def _is_supported(subject: Subject, sentence: str, matcher: TextMatcher) -> bool:
+    if subject.kind == "satellite":
+        is_from_above = not {("sky",), ("window",), ("person",)} & set(mentions(sentence))
+        return is_from_above and matcher.clip_score(subject.embedding, [sentence]) >= SUPPORTED
+    named = [sum(subject.shares[name] for name in mention) >= VISIBLE for mention in mentions(sentence)]
+    denied = [sum(subject.shares[name] for name in mention) >= VISIBLE for mention in denials(sentence)]
+    if not all(named) or any(denied):
+        return False
+    return matcher.clip_score(subject.embedding, [sentence]) >= (PLAUSIBLE if named else SUPPORTED)
+
+
+def _repeats(sentence: str, earlier: list[str], matcher: TextMatcher) -> bool:
+    return bool(earlier) and (matcher.vectors(earlier) @ matcher.vectors([sentence])[0]).max() >= REPEATED
+
+
+def refine(subject: Subject, sentences: Sequence[str], scorer: Scorer, threshold: float) -> Caption:
+    """With no supported sentence, the caption is rejected whatever the score of the whole."""
+    kept = supported_sentences(subject, sentences, scorer.matcher)
+    score = scorer.score(subject, kept or sentences)
+    return Caption(" ".join(kept), score, scorer.name(subject), bool(kept) and score >= threshold)
+
+
+def check_captions(subjects: Sequence[Subject], texts: list[str], scorer: Scorer, threshold: float) -> list[Caption]:
+    """Refine and score captions written elsewhere. They were not cut off, so they need no final full stop."""
+    pools = [split_sentences(text) for text in texts]
+    scorer.matcher.vectors([sentence for pool in pools for sentence in pool])
+    return [refine(subject, pool, scorer, threshold) for subject, pool in zip(subjects, pools, strict=True)]
+
+
+def write_captions(
+    subjects: Sequence[Subject], write: Writer, scorer: Scorer, threshold: float, retries: int
+) -> list[Caption]:
+    """Each subject's first accepted caption, or else its best rejected one."""
+    best: dict[int, Caption] = {}
+    waiting = list(range(len(subjects)))
+    for attempt in range(1 + retries):
+        if not waiting:
+            break
+        drafts = write([subjects[i] for i in waiting], attempt)
+        # One batch through the text encoder, rather than a call a sentence.
+        scorer.matcher.vectors([sentence for draft in drafts for sentence in draft])
+        for i, draft in zip(waiting, drafts, strict=True):
+            caption = refine(subjects[i], draft, scorer, threshold)
+            best[i] = max(best.get(i, caption), caption, key=lambda one: (one.is_accepted, one.score))
+        waiting = [i for i in waiting if not best[i].is_accepted]
+    return [best[i] for i in range(len(subjects))]

@@ -1,0 +1,47 @@
+"""Cut a text into the whole, plain sentences that a planner could be shown."""
+
+import re
+
+_ABBREVIATIONS = "".join(
+    rf"(?<!\b{word}\.)" for word in ("St", "Ave", "Rd", "Blvd", "Mt", "Dr", r"e\.g", r"i\.e", "[A-Z]")
+)
+_BOUNDARY = re.compile(rf"(?<=[.!?]){_ABBREVIATIONS}\s+|(?<=[.!?][\"”)])\s+|(?<=[。！？])")
+_END = re.compile(r"[.!?。！？][\"”)]?$")
+# Bullets, numbering, headings, a bold label before a colon, and emphasis.
+_MARKUP = re.compile(r"^\s*(?:#.*|(?:[-*•]|\d+[.)])\s+)?(?:\*\*[^*]*(?::\*\*|\*\*:))?|\*+")
+# A trailing clause that interprets rather than describes.
+_COMMENTARY = re.compile(
+    r",\s+(?:indicating|suggesting|creating|providing|adding|giving|hinting|contributing|likely|possibly"
+    r"|which (?:suggests|indicates|adds))\b.*(?=\.$)"
+)
+_ABOUT_THE_FILE = re.compile(
+    r"\b(?:watermarks?|google|baidu|mapillary|copyright|collage|composite|screenshot|segmentation|coordinates?"
+    r"|same image|I (?:cannot|can't|can’t|am unable)|sorry)\b",
+    re.IGNORECASE,
+)
+# Small models say these of nearly every street, cracked or not, and a planner might act on them.
+_VERDICT = re.compile(
+    r"\b(?:well[- ](?:maintained|kept)|disrepair|(?:good|poor) condition|under construction|residential and commercial)\b",
+    re.IGNORECASE,
+)
+_OPENING = re.compile(r"^In (?:this|the) (?:image|picture),? (?:(?:we|I) can see|there (?:is|are))\b")
+
+
+def split_sentences(text: str) -> list[str]:
+    """Every piece of the text, in order. The last of a line may be unfinished."""
+    return [" ".join(piece.split()) for line in text.splitlines() for piece in _BOUNDARY.split(line) if piece.strip()]
+
+
+def draft_sentences(draft: str, is_compact: bool) -> list[str]:
+    """The finished sentences of a VLM's answer that describe the scene, without markup or commentary."""
+    plain = "\n".join(_MARKUP.sub("", line) for line in draft.splitlines())
+    whole = [piece for piece in split_sentences(plain) if _END.search(piece) and not _ABOUT_THE_FILE.search(piece)]
+    if is_compact:
+        trimmed = (_OPENING.sub("The view shows", _COMMENTARY.sub("", sentence)) for sentence in whole)
+        whole = [sentence for sentence in trimmed if not _VERDICT.search(sentence) and not _stutters(sentence)]
+    return list(dict.fromkeys(sentence for sentence in whole if len(sentence.split()) > 2))
+
+
+def _stutters(sentence: str) -> bool:
+    items = re.split(r",? and |, ", sentence.lower().rstrip("."))
+    return len(set(items)) < len(items)
