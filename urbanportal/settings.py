@@ -228,6 +228,12 @@ SPECTACULAR_SETTINGS = {
     "SWAGGER_UI_DIST": "SIDECAR",
     "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
     "SERVE_INCLUDE_SCHEMA": False,
+    "DESCRIPTION": "Public cities need no token. For the rest, make one on the [data page](/data/#api) and send "
+    "`Authorization: Token <key>`. Requests from this page use your sign-in. Positions are WGS 84, longitude first.",
+    "POSTPROCESSING_HOOKS": [
+        "drf_spectacular.hooks.postprocess_schema_enums",
+        "urbanportal.exports.openapi.describe_refusals",
+    ],
 }
 
 LOGGING = {

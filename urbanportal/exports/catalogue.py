@@ -7,10 +7,14 @@ from regions.models import City
 from urbanportal.exports.contents.captions import Captions
 from urbanportal.exports.contents.embeddings import Embeddings
 from urbanportal.exports.contents.observed import Observed
+from urbanportal.exports.contents.perception import Perception
 from urbanportal.exports.contents.predictions import Predictions
+from urbanportal.exports.contents.votes import Votes
 from urbanportal.exports.table import Table
 
-TABLES: dict[str, type[Table]] = {table.name: table for table in (Predictions, Observed, Embeddings, Captions)}
+TABLES: dict[str, type[Table]] = {
+    table.name: table for table in (Predictions, Observed, Embeddings, Captions, Perception, Votes)
+}
 
 
 def may_export(user: Visitor, table: type[Table]) -> bool:

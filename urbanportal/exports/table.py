@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
-from importlib.metadata import version
 from typing import Any, ClassVar
 
 from django.db.models import Q, QuerySet
@@ -100,7 +99,6 @@ class Table(ABC):
             "table": self.name,
             "crs": "EPSG:4326",
             "synthetic": self.city.is_synthetic,
-            "software": f"Urban Portal {version('urbanportal')}",
             **self.provenance(),
         }
 
@@ -118,15 +116,15 @@ def distinct_texts(rows: QuerySet[Any], field: str) -> list[str]:
 
 def names_menu(rows: QuerySet[Any], relation: str) -> dict[str, Menu]:
     """The indicators or categories of some rows."""
-    titles = dict(rows.order_by(relation).values_list(f"{relation}__name", f"{relation}__title"))
+    titles = dict(rows.order_by(f"{relation}__title").values_list(f"{relation}__name", f"{relation}__title").distinct())
     return {relation: {"": "All", **titles}} if len(titles) > 1 else {}
 
 
-def only_named(rows: QuerySet[Any], relation: str, name: str) -> QuerySet[Any]:
-    """The rows of one indicator or category, or all of them when no name is given."""
+def only_named(rows: QuerySet[Any], relation: str, name: str, among: QuerySet[Any] | None = None) -> QuerySet[Any]:
+    """The rows of one indicator or category, or all when no name is given. It must occur in ``among``, or the rows."""
     if not name:
         return rows
-    known = distinct_texts(rows, f"{relation}__name")
+    known = distinct_texts(rows if among is None else among, f"{relation}__name")
     if name not in known:
         raise UserError(f"There is no {relation} {name!r} in this table (it has: {', '.join(known) or 'none'}).")
     return rows.filter(**{f"{relation}__name": name})

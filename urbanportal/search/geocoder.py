@@ -8,7 +8,6 @@ import logging
 import math
 import time
 from datetime import timedelta
-from importlib.metadata import version
 
 import httpx
 from django.conf import settings
@@ -70,7 +69,7 @@ def _take_turn() -> None:
 
 
 def _ask(url: httpx.URL) -> list[Address]:
-    agent = f"UrbanPortal/{version('urbanportal')}" + (f" (+{settings.SITE_URL})" if settings.SITE_URL else "")
+    agent = "UrbanPortal/1" + (f" (+{settings.SITE_URL})" if settings.SITE_URL else "")
     pause = PAUSE
     _take_turn()
     try:

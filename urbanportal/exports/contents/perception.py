@@ -1,0 +1,84 @@
+from typing import Any
+
+from django.db.models import Avg, Count, Exists, F, OuterRef, Q, QuerySet
+
+from perception.describing import caveat, summary
+from perception.layers import MEANING
+from perception.models import Calibration, PhotoScore
+from regions.models import City
+from urbanportal.exports.contents.subjects import (
+    PHOTO_COLUMNS,
+    REGION_COLUMNS,
+    photo_credits,
+    photo_rows,
+    photos_inside,
+    region_rows,
+    regions_inside,
+)
+from urbanportal.exports.table import Box, Menu, Row, Selection, Table, names_menu, only_named
+
+SCORE_COLUMNS = {"category": "string", "score": "number", "model_version": "string", "is_starter": "boolean"}
+LEVEL_COLUMNS = {
+    "regions": {"region_id": "string", **SCORE_COLUMNS, "photo_count": "integer", **REGION_COLUMNS},
+    "photos": {"photo_id": "string", "region_id": "string", **SCORE_COLUMNS, **PHOTO_COLUMNS},
+}
+
+
+class Perception(Table):
+    name = "perception"
+    title = "Perception scores"
+    summary = "How safe, lively or beautiful each photo looks to people, from 0 to 100, and each region's mean."
+    choices = ("bbox", "category", "level")
+    when_empty = "An admin can import photos and run the calibrate job."
+    columns = LEVEL_COLUMNS["regions"] | LEVEL_COLUMNS["photos"]
+
+    def __init__(self, city: City, selection: Selection) -> None:
+        super().__init__(city, selection)
+        self.calibrations = list(only_named(city.calibrations.on_map(), "category", selection.category))
+        self.level = selection.level or ("regions" if self._scored_regions().exists() else "photos")
+        self.columns = LEVEL_COLUMNS[self.level]
+
+    def _scores(self, **among: Any) -> QuerySet[PhotoScore]:
+        """Without those of photos whose bytes were replaced after they were scored."""
+        return PhotoScore.objects.filter(calibration__in=self.calibrations, image=F("photo__image"), **among)
+
+    def _scored_regions(self) -> QuerySet[Any]:
+        return self.city.regions.filter(Exists(self._scores(photo__region=OuterRef("pk"))))
+
+    def subjects(self) -> QuerySet[Any]:
+        if self.level == "regions":
+            return self._scored_regions()
+        return self.city.photos.filter(Exists(self._scores(photo=OuterRef("pk"))))
+
+    def inside(self, box: Box) -> Q:
+        return regions_inside(box) if self.level == "regions" else photos_inside(box)
+
+    def _version(self, calibration: Calibration) -> str:
+        return f"{self.city.name}-{calibration.category.name}-{calibration.pk}"
+
+    def rows(self, keys: list[int]) -> list[Row]:
+        owner, subjects = (
+            ("photo__region", region_rows(keys)) if self.level == "regions" else ("photo", photo_rows(keys))
+        )
+        calibrations = {
+            one.pk: {"category": one.category.name, "model_version": self._version(one), "is_starter": one.is_starter}
+            for one in self.calibrations
+        }
+        groups = self._scores(**{f"{owner}__in": keys}).values_list(owner, "calibration")
+        return [
+            subjects[key] | calibrations[calibration] | {"score": score, "photo_count": count}
+            for key, calibration, score, count in groups.annotate(Avg("score"), Count("pk")).order_by(
+                f"{owner}__pk", "calibration__pk"
+            )
+        ]
+
+    def menus(self) -> dict[str, Menu]:
+        levels = {"regions": "Regions", "photos": "Photos"} if self.level == "regions" else {}
+        return {**names_menu(self.city.calibrations.on_map(), "category"), "level": levels}
+
+    def provenance(self) -> dict[str, Any]:
+        return {
+            "note": MEANING,
+            "calibrations": {self._version(one): f"{caveat(one.category)} {summary(one)}" for one in self.calibrations},
+            "credits": photo_credits(self.city),
+        }
