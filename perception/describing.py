@@ -2,12 +2,23 @@
 
 from typing import Any
 
+from django.urls import reverse
+
 from perception.models import Calibration, Category
 
 CONCEPT_SOURCES = {
     "bank": "Its concepts come from a model-written bank.",
     "vlm": "Its concepts are model-written.",
     "admin": "An admin chose its concepts.",
+}
+UNCALIBRATED = "The probability is not calibrated on votes, so take it as a rough guide."
+METHODS = {
+    "calibrated": "Tuned local ridge",
+    "global": "Global ridge",
+    "mined": "Global ridge on the mined concepts",
+    "paper": "The paper's default settings",
+    "starter": "Starter calibration",
+    "zero_shot": "Zero-shot",
 }
 
 
@@ -46,3 +57,38 @@ def summary(calibration: Calibration) -> str:
         f"(95% interval {accuracy['low']:.1%} to {accuracy['high']:.1%})"
         f"{' there, and is untested here' if calibration.is_starter else ''}."
     )
+
+
+def describe_calibration(calibration: Calibration) -> dict[str, Any]:
+    category = calibration.category
+    return {
+        "summary": summary(calibration),
+        "concept_source": CONCEPT_SOURCES[calibration.concept_source],
+        "caveat": caveat(category),
+        "is_starter": calibration.is_starter,
+        "is_calibrated": is_calibrated(calibration),
+        "report": calibration.get_absolute_url() if calibration.pk else reverse("starter", args=[category.name]),
+    }
+
+
+def method_rows(calibration: Calibration) -> list[dict[str, Any]]:
+    """The report's methods in the order in which they are shown, each with its title."""
+    methods = calibration.report.get("methods", {})
+    return [{"title": title, **methods[name]} for name, title in METHODS.items() if name in methods]
+
+
+def method_lines(calibration: Calibration) -> list[str]:
+    """The report as text, for a log or a terminal."""
+
+    def shown(estimate: dict[str, float], style: str) -> str:
+        return "{value:{0}} [{low:{0}}, {high:{0}}]".format(style, **estimate)
+
+    def agreement(scores: dict[str, Any]) -> str:
+        return f"{shown(scores['accuracy'], '.1%')}, κ {shown(scores['kappa'], '.2f')}"
+
+    return [
+        f"{calibration.category.title}, {row['title']}: by sign {agreement(row['by_sign'])}; "
+        f"ties wrong {agreement(row['ties_wrong'])}"
+        + (f"; Spearman {shown(row['spearman'], '.3f')}" if "spearman" in row else "")
+        for row in method_rows(calibration)
+    ]

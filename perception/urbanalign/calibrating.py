@@ -14,7 +14,8 @@ from perception.urbanalign.concepts import Concept, Quality, allowed_bank
 from perception.urbanalign.evaluation import CrossValidation
 from perception.urbanalign.fitting import Study, best_concepts, fit, mine
 from perception.urbanalign.labels import Labels, Pairs, photo_folds
-from perception.urbanalign.mining import Trial, VLMProposer
+from perception.urbanalign.mining import Proposer, Trial, VLMProposer
+from perception.urbanalign.ratings import Ratings
 from perception.urbanalign.scoring import EmbeddingScorer
 
 # With more of the labelled photos already known to the starter, too few are left to test on.
@@ -34,6 +35,8 @@ class Options:
     scorer: Literal["embedding", "chain", "single"] = "embedding"
     few_concepts: bool = False
     """Keep to the five to ten mined concepts. VLM scorers always do."""
+    propose: bool = False
+    """Have the VLM propose concepts, unless it is too compact to."""
     trials: int = 15
     repeats: int = 3
     vlm_pairs: int = 449
@@ -62,7 +65,7 @@ def calibrate(
 ) -> tuple[Calibrator, dict[str, Any]]:
     """The calibrator fitted on every label, and a report of how such a fit does on photos that it never saw.
 
-    ``concepts`` replaces mining. ``asker`` is needed by the VLM scorers, and a capable one also proposes concepts.
+    ``concepts`` replaces mining. ``asker`` is needed by the VLM scorers and to propose concepts.
     """
     options = options or Options()
     rng = np.random.default_rng(options.seed)
@@ -81,8 +84,11 @@ def calibrate(
 
     progress("Mining concepts", 0, 0)
     trials: list[Trial] = []
-    if asker and not concepts:
-        study, trials, mined_on = _mine_once(study, quality, asker, rng)
+    proposer = None
+    if options.propose and asker and not asker.vlm.is_compact:
+        proposer = partial(VLMProposer, asker, quality, embeddings=photos.embeddings)
+    if not concepts and (proposer or study.scorer is not photos):
+        study, trials, mined_on = _mine_once(study, proposer, rng)
         testable &= ~mined_on
     elif not concepts:
         trials = mine(study, everything, rng)
@@ -118,13 +124,10 @@ def _with_head_start(study: Study, quality: Quality, starter: HeadStart) -> Stud
 
 
 def _mine_once(
-    study: Study, quality: Quality, asker: Asker, rng: np.random.Generator
+    study: Study, proposer: Callable[[Ratings], Proposer] | None, rng: np.random.Generator
 ) -> tuple[Study, list[Trial], np.ndarray]:
     """VLM calls cost too much to mine again in every fold, so it is done on photos that are then never tested."""
     mined_on = photo_folds(study.labels, MINING_FOLDS, rng) == 0
-    proposer = (
-        None if asker.vlm.is_compact else partial(VLMProposer, asker, quality, embeddings=study.photos.embeddings)
-    )
     if not (trials := mine(study, mined_on, rng, proposer)):
         raise CalibrationError("The VLM proposed no usable concepts. Use a more capable one, or set proposer=bank.")
     best = best_concepts(trials)

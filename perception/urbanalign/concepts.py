@@ -10,11 +10,12 @@ PROMPT = "a street view photo of {}."
 STEM_LETTERS = 5
 
 # Words for a feeling rather than for something in the street. They restate any category, so none may use them.
-VERDICT_WORDS = frozenset(
-    ["safe", "safer", "safety", "unsafe", "secure", "security", "danger", "dangerous", "threatening", "beauty", "beautiful", "ugly", "attractive", "pretty", "lively", "liveliness", "lifeless", "vibrant", "vibrancy", "wealth", "wealthy", "rich", "affluent", "affluence", "poverty", "boring", "boredom", "dull", "interesting", "depressing", "gloomy", "cheerful", "pleasant", "unpleasant"]
+VERDICT_WORDS = re.compile(
+    r"(un)?safe(r|ty)?|danger(ous)?|threatening|beaut(y|iful)|ugly|(un)?attractive|pretty|livel(y|iness)|lifeless"
+    r"|vibran(t|cy)|wealthy?|affluen(t|ce)|poverty|boring|boredom|interesting|depressing|cheerful|(un)?pleasant"
 )
 # Parts of a category's name that say nothing of what it asks.
-FILLER_WORDS = frozenset(["a", "an", "and", "at", "for", "in", "is", "less", "looks", "more", "not", "of", "on", "street", "streets", "the", "to", "very"])
+FILLER_WORDS = re.compile(r"an?|and|at|for|higher|in|is|less|looks|more|not|of|on|streets?|the|to|very")
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,11 @@ class Quality:
     comparative: str
     high: str
     low: str
+
+    @classmethod
+    def plain(cls, name: str, title: str) -> "Quality":
+        """Wording that fits any name, until someone writes better."""
+        return cls(name, f"higher in {title}", f"a street with high {title}", f"a street with low {title}")
 
     def as_concept(self) -> "Concept":
         """The question put to the encoder directly: the zero-shot baseline, which explains nothing."""
@@ -71,7 +77,7 @@ def restating_word(concept: Concept, quality: Quality) -> str | None:
     for text in (concept.name, *concept.high.split(";"), *concept.low.split(";")):
         words = _words(text)
         for word in words:
-            if word in VERDICT_WORDS:
+            if VERDICT_WORDS.fullmatch(word):
                 return word
         for stems in asked:
             if stems and stems <= _stems(words):
@@ -84,7 +90,7 @@ def allowed_bank(quality: Quality) -> list[Concept]:
 
 
 def _words(text: str) -> list[str]:
-    return [word for word in re.findall(r"[^\W\d_]+", text.casefold()) if word not in FILLER_WORDS]
+    return [word for word in re.findall(r"[^\W\d_]+", text.casefold()) if not FILLER_WORDS.fullmatch(word)]
 
 
 def _stems(words: list[str]) -> set[str]:

@@ -17,7 +17,7 @@ from perception.urbanalign.tuning import USUAL_SLOPE, fit_slope, search_settings
 from perception.urbanalign.weights import Prior, fit_weights, project, thin
 
 VALIDATION_FOLDS = 4
-MOST_VALIDATION_PAIRS = 1500
+MOST_VALIDATION_PAIRS = 1200
 MOST_REFERENCE_PAIRS = 20_000
 
 PhotoMargins = np.ndarray

@@ -13,6 +13,9 @@ VISUAL_AXES = 24
 LOCAL_AXES = 12
 PAPER_CONCEPTS = 10
 QUERIES_AT_ONCE = 512
+# Past this many reference pairs only the nearest cells are searched, which finds about nine in ten of the neighbours.
+EXACT_UP_TO = 2500
+CELLS, CELLS_SEARCHED = 64, 8
 
 
 @dataclass(frozen=True)
@@ -70,6 +73,7 @@ class Neighbours:
     rows: np.ndarray
     mirrored: np.ndarray
     cosine: np.ndarray
+    """Minus infinity, and so without weight, where the cells that were searched held too few."""
 
     def nearest(self, count: int) -> "Neighbours":
         return Neighbours(self.rows[:, :count], self.mirrored[:, :count], self.cosine[:, :count])
@@ -88,8 +92,13 @@ class LocalRidge:
         import faiss
 
         keys = self._hybrid(self.references.visual, self.references.semantic)
-        index = faiss.IndexFlatIP(keys.shape[1])
-        index.add(np.concatenate([keys, -keys]))
+        keys = np.concatenate([keys, -keys])
+        index: Any = faiss.IndexFlatIP(keys.shape[1])
+        if len(self.references.pairs) > EXACT_UP_TO:
+            index = faiss.IndexIVFFlat(index, keys.shape[1], CELLS, faiss.METRIC_INNER_PRODUCT)
+            index.cp.niter, index.nprobe = 4, CELLS_SEARCHED
+            index.train(keys)
+        index.add(keys)
         return index
 
     def _hybrid(self, visual: np.ndarray, semantic: np.ndarray) -> np.ndarray:
@@ -104,7 +113,7 @@ class LocalRidge:
         flipped = np.take_along_axis(keys, np.abs(keys).argmax(1)[:, None], axis=1) < 0
         size = len(self.references.pairs)
         cosine, found = self._index.search(np.where(flipped, -keys, keys), min(count, size))
-        return Neighbours(found % size, (found >= size) ^ flipped, cosine)
+        return Neighbours(found % size, (found >= size) ^ flipped, np.where(found < 0, -np.inf, cosine))
 
     def moments(self, neighbours: Neighbours, temperature: float) -> np.ndarray:
         """``XᵀW[X y]`` for each query. Mirroring negates both ``X`` and ``y``, so it drops out."""

@@ -1,0 +1,169 @@
+"""What the calibrate job does: read a city's rows, call UrbanAlign, write calibrations and photo scores."""
+
+import hashlib
+from collections.abc import Callable
+from contextlib import nullcontext
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from django.conf import settings as site
+from django.db import transaction
+from scipy.special import expit
+
+from perception.calibrations import calibrator_of, named_category
+from perception.city_photos import CityPhotos
+from perception.describing import method_lines, summary
+from perception.jobs.calibrate import Settings
+from perception.layers import photo_scores
+from perception.models import Calibration, Category, PhotoScore
+from perception.urbanalign.calibrating import CalibrationError, HeadStart, Options, calibrate
+from perception.urbanalign.calibrator import Calibrator
+from perception.urbanalign.concepts import Concept, bank
+from perception.urbanalign.fitting import carry_over
+from perception.urbanalign.labels import Labels
+from perception.urbanalign.scoring import concept_scores
+from perception.urbanalign.starter import load_starter
+from perception.vlm_calls import StoredAnswers, asking
+from regions.errors import UserError
+from regions.models import City
+from regions.progress import Progress, no_progress
+from training.captions.loading import vlm_identity
+
+FEWEST_LABELS = 10
+CALLS_PER_PAIR = {"embedding": 0, "single": 1, "chain": 3}
+
+
+class CityCalibration:
+    def __init__(
+        self, city: City, settings: Settings, progress: Progress = no_progress, log: Callable[[str], Any] = str
+    ) -> None:
+        self.city, self.settings, self.progress, self.log = city, settings, progress, log
+        self.starter = load_starter()
+        self.photos = CityPhotos(city, self.starter, progress)
+        self.labels = {category: self.photos.labels(category) for category in Category.objects.all()}
+
+    def run(self) -> str:
+        asked = [named_category(name) for name in self.settings.category]
+        if not self.photos.rows:
+            if asked:
+                raise UserError(f"{self.city.name} has no photos. Add some with import_photos.")
+            return "There are no photos to score."
+        for category in asked:
+            self._check(category)
+        categories = asked or [c for c in self.labels if self._has_labels(c) or c.name in self.starter.calibrators]
+        calibrations = [self.calibrate(category) for category in dict.fromkeys(categories)]
+        lines = [f"{c.category.title}: {summary(c)}" for c in calibrations if not c.is_starter]
+        if unlabelled := ", ".join(c.category.name for c in calibrations if c.is_starter):
+            lines.append(f"With fewer than {FEWEST_LABELS} labels, the starter calibration serves for {unlabelled}.")
+        return "\n".join([*lines, f"Scored {len(self.photos.rows):,} photos."])
+
+    def _has_labels(self, category: Category) -> bool:
+        labels = self.labels[category]
+        return len(labels) >= FEWEST_LABELS and bool(labels.pairs().target.any())
+
+    def _check(self, category: Category) -> None:
+        can_start = category.name in self.starter.calibrators and self.settings.scorer == "embedding"
+        if not (self._has_labels(category) or can_start):
+            raise UserError(
+                f"{self.city.name} has {len(self.labels[category])} labels for {category.name}. Calibrating needs at "
+                f"least {FEWEST_LABELS} that are not all equal: use import_votes or import_ratings, or open a survey."
+            )
+
+    def calibrate(self, category: Category, *, starter_only: bool = False) -> Calibration:
+        """Fits only if something changed since the latest calibration; scores whichever photos lack a score."""
+        edited = [concept.plain for concept in self.city.concepts.filter(category=category)]
+        row = Calibration(city=self.city, category=category, encoder=self.photos.encoder)
+        row.is_starter = starter_only or not self._has_labels(category)
+        if not row.is_starter:
+            row.scorer, row.settings = self.settings.scorer, self.settings.model_dump(exclude={"category"})
+            row.vlm = vlm_identity() if row.scorer != "embedding" or (self._vlm_proposes() and not edited) else ""
+        row.inputs = self._digest(row, edited)
+        latest = self.city.calibrations.filter(category=category).current().first()
+        if latest and latest.inputs == row.inputs:
+            self._save(latest, calibrator_of(latest))
+            return latest
+        calibrator, row.report = self._adapt_starter(category, edited) if row.is_starter else self._fit(row, edited)
+        row.concept_source = "admin" if edited else "bank" if set(calibrator.concepts) <= set(bank()) else "vlm"
+        row.fitted, row.photo_ids = calibrator.to_bytes(), self.photos.photo_ids if calibrator.references else []
+        self._save(row, calibrator)
+        for line in [] if row.is_starter else method_lines(row):
+            self.log(line)
+        return row
+
+    def _vlm_proposes(self) -> bool:
+        capable = bool(site.VLM_URL) or site.PROFILE == "full"
+        return self.settings.proposer == "vlm" or (self.settings.proposer == "auto" and capable)
+
+    def _digest(self, row: Calibration, edited: list[Concept]) -> str:
+        named = (row.encoder, row.vlm, row.settings, row.category.quality, edited, self.starter.reports)
+        digest = hashlib.sha256(repr(named).encode())
+        hashes = np.array(self.photos.hashes, "S")
+        for labels in [] if row.is_starter else self.labels.values():
+            votes, rated = labels.votes, labels.rated
+            for array in (hashes[votes.left], hashes[votes.right], votes.target, hashes[rated], labels.ratings[rated]):
+                digest.update(array.tobytes())
+        return digest.hexdigest()
+
+    def _adapt_starter(self, category: Category, edited: list[Concept]) -> tuple[Calibrator, dict[str, Any]]:
+        """The starter's weights belong to named concepts, which any encoder can read and an admin can replace."""
+        start, report = self.starter.calibrators[category.name], self.starter.reports[category.name]
+        concepts = tuple(edited) or start.concepts
+        self.photos.scorer.score_photos(concepts)
+        axes = tuple(self.photos.scorer.axes[concept] for concept in concepts)
+        weights = carry_over(start, concepts, self.photos.scorer)
+        if edited or self.starter.encoder != self.photos.encoder:
+            change = "its concepts were edited" if edited else "it was fitted with another encoder"
+            report = {"votes": report["votes"], "ratings": report["ratings"], "unmeasured": change}
+        return replace(start, concepts=concepts, weights=weights, axes=axes), report | {"source": self.starter.source}
+
+    def _fit(self, row: Calibration, edited: list[Concept]) -> tuple[Calibrator, dict[str, Any]]:
+        category = row.category
+        options = Options(**self.settings.model_dump(exclude={"category", "proposer"}), propose=self._vlm_proposes())
+        related: list[Labels] = [self.labels[c] for c in self.labels if c != category and self._has_labels(c)]
+        scorer = self.photos.scorer
+        if row.vlm:
+            self.log(self._count_calls(category, bool(edited)))
+        with asking(StoredAnswers(self.city), self.photos.hashes, self.progress) if row.vlm else nullcontext() as asker:
+            try:
+                return calibrate(
+                    category.quality,
+                    self.labels[category],
+                    scorer,
+                    options,
+                    concepts=edited,
+                    related=related,
+                    starter=HeadStart(self.starter.calibrators, self.photos.seen_by(self.starter)),
+                    asker=asker,
+                    progress=lambda stage, done, total: self.progress(f"{category.title}: {stage}", done, total),
+                )
+            except CalibrationError as error:
+                raise UserError(str(error)) from None
+
+    def _count_calls(self, category: Category, edited: bool) -> str:
+        pairs = min(self.settings.vlm_pairs, len(self.labels[category]))
+        trials = 0 if edited else self.settings.trials
+        calls = CALLS_PER_PAIR[self.settings.scorer] * (pairs + trials * pairs // 3) + trials
+        return f"This takes up to about {calls:,} calls to a capable VLM, and a compact one is asked for each concept."
+
+    def _save(self, row: Calibration, calibrator: Calibrator) -> None:
+        """One transaction, so that the map never shows a calibration without its scores."""
+        scored = set(photo_scores(row).values_list("photo", flat=True)) if row.pk else set()
+        lacking = {pk: sha256 for pk, _, sha256 in self.photos.rows if pk not in scored and calibrator.axes}
+        if row.pk and not lacking:
+            return
+        chance = np.zeros(0)
+        if lacking:
+            scores = concept_scores(self.photos.scorer.embeddings, calibrator.axes)
+            chance = 100 * expit(calibrator.slope * calibrator.photo_contributions(scores).sum(1))
+            row.typical = scores.mean(0).tolist()
+        with transaction.atomic():
+            row.save(update_fields=["typical"] if row.pk else None)
+            row.scores.exclude(pk__in=photo_scores(row)).delete()
+            unchanged = lacking.items() & set(self.city.photos.values_list("pk", "image"))
+            fresh = [
+                PhotoScore(calibration=row, photo_id=pk, image_id=sha256, score=chance[self.photos.number_of[pk]])
+                for pk, sha256 in sorted(unchanged)
+            ]
+            PhotoScore.objects.bulk_create(fresh, batch_size=5000, ignore_conflicts=True)
+            self.city.touch()

@@ -1,0 +1,1 @@
+"""Human labels from files."""

@@ -1,0 +1,115 @@
+"""Import pairwise votes, in our layout or in either of Place Pulse's."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from perception.ballots import ballot, digest
+from perception.importers.matching import LEFT, RIGHT, match_categories, match_photos, photo_keys, save_categories
+from perception.models import Vote
+from regions.errors import UserError
+from regions.importers.cells import is_blank
+from regions.importers.columns import find_column, require_column, row_names
+from regions.importers.report import Report
+from regions.importers.saving import insert_rows, recording
+from regions.importers.tables import read_table
+from regions.models import City
+from regions.progress import Progress, no_progress
+
+WINNER = ["winner", "choice", "vote", "result"]
+CATEGORY = ["category", "study_question", "study_id", "question", "study"]
+VOTER = ["voter_id", "voter", "voter_uniqueid", "user_id", "user", "respondent_id", "respondent", "participant_id"]
+VOTER += ["participant", "worker_id", "rater_id", "rater", "session_id"]
+WINNERS = {"left": "left", "l": "left", "right": "right", "r": "right"}
+WINNERS |= dict.fromkeys(["equal", "tie", "draw", "same", "="], "equal")
+
+
+def import_votes(
+    city: City,
+    path: Path | str,
+    *,
+    category: str | None = None,
+    layer: str | None = None,
+    crs: str | None = None,
+    replace: bool = False,
+    progress: Progress = no_progress,
+) -> Report:
+    """``category`` is for a file that has no such column. ``replace`` first removes the imported votes of the file's
+    categories; survey votes stay. Votes have no position, so ``crs`` changes nothing."""
+    report = Report("votes", Path(path).name)
+    progress(f"Reading {report.source}", 0, 0)
+    keys = photo_keys(city)
+    rows = _read_votes(read_table(path, report, layer), keys, category)
+    categories = match_categories(rows["category"].unique().tolist())
+    rows["category"] = rows["category"].map({text: found.name for text, found in categories.items()})
+    rows = _without_repeated_clicks(_usable(rows, report), report)
+
+    with recording(city, report) as record:
+        used = {found.name: found for found in categories.values() if found.name in set(rows["category"].unique())}
+        save_categories(list(used.values()), report)
+        if replace:
+            report.replaced = city.votes.filter(category__in=used.values()).exclude(imported=None).delete()[0]
+        known = rows["ballot"].isin(list(city.votes.values_list("ballot", flat=True)))
+        report.unchanged, report.added = int(known.sum()), int((~known).sum())
+        new = rows[~known]
+        ids = {
+            "left_id": new["left"].map(keys),
+            "right_id": new["right"].map(keys),
+            "category_id": new["category"].map({name: found.pk for name, found in used.items()}),
+        }
+        insert_rows(Vote, new[["winner", "voter", "ballot"]].assign(**ids), city_id=city.pk, imported_id=record.pk)
+    return report
+
+
+def _read_votes(table: pd.DataFrame, keys: dict[str, int], category: str | None) -> pd.DataFrame:
+    left, right, winner = (table[require_column(table, names)] for names in (LEFT, RIGHT, WINNER))
+    asked, voter = find_column(table, CATEGORY), find_column(table, VOTER)
+    if asked and category:
+        raise UserError(f"The file has its own {asked} column, so leave out --category.")
+    if not category:
+        asked = require_column(table, CATEGORY, "Add one, or name the category with --category.")
+    by_id = pd.Series("left", table.index).where(winner == left, pd.Series("right", table.index).where(winner == right))
+    columns = {
+        "left": match_photos(left, keys),
+        "right": match_photos(right, keys),
+        "winner": winner.str.lower().map(WINNERS).fillna(by_id),
+        "category": table[asked] if asked else category,
+        "voter": table[voter].mask(is_blank(table[voter]), "") if voter else "",
+    }
+    rows = pd.DataFrame(columns)
+    # Neighbouring rows about one pair; a row that is skipped later still ends a run.
+    question = pd.concat([left, right, rows["category"]], axis=1).astype(object)
+    return rows.assign(run=(question != question.shift()).any(axis=1).cumsum())
+
+
+def _usable(rows: pd.DataFrame, report: Report) -> pd.DataFrame:
+    problems = {
+        "no such photo": rows["left"].isna() | rows["right"].isna(),
+        "a photo against itself": (rows["left"] == rows["right"]).fillna(False),
+        "the winner is not left, right or equal": rows["winner"].isna(),
+        "no category, or one without Latin letters": rows["category"].isna(),
+    }
+    for reason, bad in problems.items():
+        report.skip_all(row_names(rows[bad[rows.index]]), reason)
+        rows = rows[~bad[rows.index]]
+    if rows.empty:
+        raise report.failure(f"{report.source} has no vote that can be used.")
+    return rows
+
+
+def _without_repeated_clicks(rows: pd.DataFrame, report: Report) -> pd.DataFrame:
+    """A named voter's first vote on a pair counts. Without names, only identical rows in a row are one voter's."""
+    anonymous = rows["voter"] == ""
+    repeated = anonymous & rows.duplicated(["run", "winner", "voter"])
+    report.skip_all(row_names(rows[repeated]), "repeated clicks; add a voter_id column if these are different people")
+    rows, anonymous = rows[~repeated], anonymous[~repeated]
+
+    # Numbering the equal votes gives each the same ballot when the file, or a longer one, is imported again.
+    number = rows.groupby(["category", "left", "right", "winner", "voter"]).cumcount().astype(str)
+    voters = rows["voter"].map({name: digest(name) for name in rows["voter"].unique()}).where(~anonymous, "")
+    casters = voters.where(~anonymous, rows["left"] + ":" + rows["winner"] + ":" + number)
+    columns = (rows["category"], casters, rows["left"], rows["right"])
+    rows = rows.assign(voter=voters, ballot=list(map(ballot, *(column.tolist() for column in columns))))
+    again = rows["ballot"].duplicated()
+    report.skip_all(row_names(rows[again]), "this voter has already voted on the pair")
+    return rows[~again]

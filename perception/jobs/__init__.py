@@ -1,0 +1,1 @@
+"""The job kinds of perception; see ``training.runner.kinds``."""

@@ -1,0 +1,29 @@
+from pathlib import Path
+from typing import Any
+
+from django.core.management.base import CommandParser
+
+from regions.commands import PortalCommand, terminal_progress
+from regions.models import City
+
+
+class Command(PortalCommand):
+    help = "Fit the starter calibration anew, on a collection that has labels in all six preset categories."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("name", metavar="NAME", help="a reference collection")
+        parser.add_argument("--source", default="Place Pulse 2.0's volunteers", help="who made the labels")
+        parser.add_argument("--repeats", type=int, choices=range(1, 21), default=3, metavar="N")
+        parser.add_argument("--out", metavar="FOLDER", type=Path, help="default: the package's own copy")
+
+    def handle(self, *args: Any, **options: Any) -> str:
+        from perception.starter_refit import refit_starter
+        from perception.urbanalign.starter import PACKAGED
+
+        folder = options["out"] or PACKAGED
+        with terminal_progress() as progress:
+            starter = refit_starter(
+                City.objects.named(options["name"]), options["source"], options["repeats"], progress
+            )
+        starter.save(folder)
+        return f"Wrote the starter calibration to {folder}."

@@ -1,0 +1,90 @@
+"""Compare the pairs of one table, and write the verdicts to another."""
+
+import csv
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from perception.calibrations import calibrator_of, find_calibration
+from perception.city_calibration import CityCalibration
+from perception.city_photos import photo_embeddings
+from perception.describing import UNCALIBRATED, caveat, is_calibrated, summary
+from perception.explaining import WINNERS
+from perception.importers.matching import LEFT, RIGHT, match_photos, photo_keys
+from perception.jobs.calibrate import Settings
+from perception.models import Calibration, Category
+from perception.pair_scores import scorer_of
+from regions.errors import UserError
+from regions.importers.columns import require_column
+from regions.importers.tables import read_table
+from regions.models import City
+from regions.progress import Progress, no_progress
+from regions.spreadsheet import as_text
+
+COLUMNS = ["left_id", "right_id", "winner", "margin", "probability"]
+PAIRS_AT_ONCE = 20_000
+
+
+def compare_file(city: City, category: Category, pairs: Path, out: Path, progress: Progress = no_progress) -> str:
+    """One row out for each row in, in the same order. Returns what to tell the user."""
+    if out.suffix.lower() != ".csv" or out.is_dir() or out.resolve() == pairs.resolve():
+        raise UserError("--out must name a .csv file other than the pairs.")
+    if not out.parent.is_dir():
+        raise UserError(f"There is no folder {out.parent}.")
+    codes = _read_pairs(city, pairs)
+    calibration = find_calibration(city, category)
+    calibration = calibration or CityCalibration(city, Settings(), progress).calibrate(category, starter_only=True)
+    header = [*COLUMNS, *(f"concept:{concept.name}" for concept in calibrator_of(calibration).concepts)]
+    unscored, partial = 0, out.with_name(f".{out.name}.partial")
+    try:
+        with partial.open("w", encoding="utf-8", newline="") as file:
+            writer = csv.writer(file)
+            writer.writerow(header)
+            for row in _verdict_rows(city, calibration, codes, progress):
+                writer.writerow(row)
+                unscored += not row[2]
+        partial.replace(out)
+    except PermissionError:
+        raise UserError(f"{out} cannot be written. Close it if it is open, or choose another place.") from None
+    finally:
+        partial.unlink(missing_ok=True)
+    lines = [f"Wrote {len(codes):,} comparisons to {out}.", summary(calibration), caveat(category)]
+    if not is_calibrated(calibration):
+        lines.append(UNCALIBRATED)
+    if unscored:
+        lines.append(f"The VLM gave no usable scores for {unscored:,} pairs; their cells are empty.")
+    return "\n".join(lines)
+
+
+def _read_pairs(city: City, path: Path) -> np.ndarray:
+    """``(pairs, 2)`` photo ids."""
+    table, keys, sides = read_table(path), photo_keys(city), []
+    for cells in (table[require_column(table, names)] for names in (LEFT, RIGHT)):
+        sides.append(match_photos(cells, keys))
+        if len(unknown := cells[sides[-1].isna()]):
+            raise UserError(
+                f"Row {unknown.index[0]} of {path.name} names the photo {unknown.iloc[0]!r}, which {city.name} does "
+                f"not have ({len(unknown):,} such rows in {cells.name}). Import it with import_photos."
+            )
+    return np.column_stack(sides)
+
+
+def _verdict_rows(city: City, calibration: Calibration, codes: np.ndarray, progress: Progress) -> Iterator[list[Any]]:
+    image_of = dict(city.photos.values_list("code", "image"))
+    distinct, numbers = np.unique([image_of[code] for code in codes.ravel()], return_inverse=True)
+    hashes, calibrator = distinct.tolist(), calibrator_of(calibration)
+    embeddings = photo_embeddings(hashes, calibration.encoder, progress)
+    with scorer_of(calibration, hashes, embeddings, progress) as scorer:
+        for start in range(0, len(codes), PAIRS_AT_ONCE):
+            progress("Comparing", start, len(codes))
+            rows = slice(start, start + PAIRS_AT_ONCE)
+            left, right = numbers.reshape(-1, 2)[rows].T
+            difference = scorer.score(calibrator.concepts, left, right).difference
+            verdicts = calibrator.compare(np.nan_to_num(difference), embeddings, left, right)
+            # Adding zero turns -0.0 into 0.0.
+            figures = (np.column_stack([verdicts.margin, verdicts.probability, verdicts.contributions]) + 0.0).tolist()
+            scored = np.isfinite(difference).all(1)
+            for pair, winner, values, known in zip(codes[rows], verdicts.winner, figures, scored, strict=True):
+                yield [*map(as_text, pair), *([WINNERS[winner], *values] if known else [""] * (1 + len(values)))]

@@ -1,0 +1,95 @@
+"""The two sides of a comparison on the page, each a city's photo or an upload, and the model work that they need."""
+
+from io import BytesIO
+from typing import Any
+
+import numpy as np
+import PIL.Image
+from django.urls import reverse
+
+from perception.calibrations import calibrator_of
+from perception.city_photos import photo_embeddings
+from perception.models import Calibration, Upload
+from perception.pair_scores import scorer_of
+from perception.urbanalign.scoring import PairScores
+from regions.errors import UserError
+from regions.images import decode, open_image
+from regions.models import Photo
+from training.embeddings import load_vectors
+from training.encoders import load_encoder
+from training.interactive import ask
+
+VLM_SECONDS = 240
+LEFT, RIGHT = np.array([0]), np.array([1])
+
+Side = Photo | Upload
+
+
+def describe_side(side: Side) -> dict[str, Any]:
+    if isinstance(side, Upload):
+        return {"id": str(side.pk), "image": reverse("upload-image", args=[side.pk]), "credit": "", "is_upload": True}
+    image = reverse("photo-image", args=[side.city.name, side.pk])
+    return {"id": side.code, "image": image, "credit": photo_credit(side), "is_upload": False}
+
+
+def photo_credit(photo: Photo) -> str:
+    return ", ".join(filter(None, [photo.credit, photo.licence]))
+
+
+def read_sides(calibration: Calibration, sides: list[Side]) -> tuple[np.ndarray, PairScores]:
+    """Both embeddings and the pair's concept scores. A worker is asked only for what needs a model."""
+    keys = [side.pk if isinstance(side, Photo) else str(side.pk) for side in sides]
+    if any(_embedding(side, calibration.encoder) is None for side in sides):
+        ask("perception.sides.embed_sides", keys=keys, encoder=calibration.encoder)
+        sides = _load(keys)
+    embeddings = np.array([_embedding(side, calibration.encoder) for side in sides])
+    if calibration.scorer == "embedding":
+        return embeddings, _score(calibration, sides, embeddings)
+    answer = ask("perception.sides.score_sides", timeout=VLM_SECONDS, keys=keys, calibration=calibration.pk)
+    return embeddings, PairScores(np.array(answer["left"]), np.array(answer["right"]), answer["transcripts"])
+
+
+def embed_sides(keys: list[int | str], encoder: str) -> bool:
+    """Runs on a worker."""
+    for side in _load(keys):
+        if isinstance(side, Photo):
+            photo_embeddings([side.image_id], encoder)
+        elif encoder not in side.embeddings:
+            features = load_encoder(encoder).encode_images([decode(BytesIO(side.jpeg))], "photo")
+            embeddings = side.embeddings | {encoder: features.embedding[0].tolist()}
+            Upload.objects.filter(pk=side.pk).update(embeddings=embeddings)
+    return True
+
+
+def score_sides(keys: list[int | str], calibration: int) -> dict[str, Any]:
+    """Runs on a worker."""
+    scores = _score(Calibration.objects.get(pk=calibration), _load(keys), np.zeros((2, 0)))
+    if not np.isfinite(scores.difference).all():
+        raise UserError("The model gave no usable scores for these two photos. Try another pair.")
+    return {"left": scores.left.tolist(), "right": scores.right.tolist(), "transcripts": scores.transcripts}
+
+
+def _score(calibration: Calibration, sides: list[Side], embeddings: np.ndarray) -> PairScores:
+    uploads = {side.sha256: side for side in sides if isinstance(side, Upload)}
+    hashes = [side.sha256 if isinstance(side, Upload) else side.image_id for side in sides]
+
+    def open_photo(sha256: str, at_least: int) -> PIL.Image.Image:
+        return decode(BytesIO(uploads[sha256].jpeg)) if sha256 in uploads else open_image(sha256, at_least)
+
+    expires_at = min((upload.expires_at for upload in uploads.values()), default=None)
+    with scorer_of(calibration, hashes, embeddings, open_photo=open_photo, expires_at=expires_at) as scorer:
+        return scorer.score(calibrator_of(calibration).concepts, LEFT, RIGHT)
+
+
+def _embedding(side: Side, encoder: str) -> np.ndarray | None:
+    if isinstance(side, Upload):
+        return side.embeddings.get(encoder)
+    vectors = load_vectors([side.image_id], "photo", encoder)
+    return vectors.values[0] if vectors.present[0] else None
+
+
+def _load(keys: list[int | str]) -> list[Side]:
+    try:
+        return [Photo.objects.get(pk=key) if isinstance(key, int) else Upload.objects.get(pk=key) for key in keys]
+    except (Photo.DoesNotExist, Upload.DoesNotExist):
+        raise UserError("One of the photos has just been removed. Choose another.") from None
