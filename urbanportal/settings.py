@@ -213,6 +213,7 @@ REST_FRAMEWORK = {
     "DEFAULT_THROTTLE_RATES": {
         "sign-in": "10/min",
         "model": "60/min",
+        "caption": "12/min",
         "upload": "60/hour",
         "survey": "60/min",
         "export": "60/min",

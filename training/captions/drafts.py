@@ -16,10 +16,14 @@ Key = tuple[str, str]
 """An image's hash and a question's digest."""
 
 
+def uses_short_prompts(style: str) -> bool:
+    return load_vlm().is_compact if style == "auto" else style == "short"
+
+
 def write_drafts(subjects: Sequence[Subject], attempt: int, style: str, tick: Callable[[], None]) -> list[list[str]]:
     """Each subject's usable sentences. ``tick`` is called before each batch, and may raise to stop."""
     vlm = load_vlm()
-    is_short = vlm.is_compact if style == "auto" else style == "short"
+    is_short = uses_short_prompts(style)
     options = answer_options(attempt, is_short)
     questions = [
         {

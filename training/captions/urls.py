@@ -1,3 +1,5 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from training.captions.api import CaptionRegion
+
+urlpatterns = [path("api/cities/<slug:name>/regions/<int:pk>/caption", CaptionRegion.as_view(), name="caption-region")]

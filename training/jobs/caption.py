@@ -10,13 +10,16 @@ from pydantic import Field
 
 from regions.errors import UserError
 from training.backbones.prefetch import in_groups
+from training.captions.drafts import uses_short_prompts
 from training.captions.recipe import Recipe
 from training.captions.shares import measure_shares
 from training.captions.targets import Target, city_targets
+from training.captions.writing import caption_targets
 from training.models import ScoredCaption
 from training.runner.kinds import JobKind, JobSettings
 from training.runner.run import Run
 from training.runner.sharing import has_other_workers, share_work
+from training.urbanvlp.captions.prompts import question_count
 
 
 class Extent(JobSettings):
@@ -43,16 +46,22 @@ def run(job: Run, settings: Settings) -> str:
     pending = [target for target in targets if target.recipe != recipe.fingerprint(target)]
     if not pending:
         return f"All {len(targets):,} images were done already. {_tally(job)}"
-    calls = sum(not target.imported for target in pending)
-    plan = (
-        f"{len(pending):,} of {len(targets):,} images are to do. That takes up to {calls:,} calls to {site.VLM}, "
-        f"or {calls * (1 + recipe.retries):,} if every caption has to be retried."
-    )
+    job.progress("Loading the models", 0, 0)
+    plan = f"{len(pending):,} of {len(targets):,} images are to do. {_count_calls(pending, recipe)}"
     if settings.count_only:
         return plan
     job.log(plan)
     _caption(job, pending, recipe)
     return f"Scored the captions of {len(pending):,} images. {_tally(job)}"
+
+
+def _count_calls(pending: list[Target], recipe: Recipe) -> str:
+    kinds = [target.kind for target in pending if not target.imported]
+    if not kinds:
+        return "All have imported captions, so that takes no calls to the VLM."
+    is_short = uses_short_prompts(recipe.prompt)
+    first, most = (sum(question_count(kind, n, is_short) for kind in kinds) for n in (1, 1 + recipe.retries))
+    return f"That takes up to {first:,} calls to {site.VLM}, or {most:,} if every retry is needed."
 
 
 def _measure(job: Run, targets: list[Target]) -> str:
@@ -65,7 +74,6 @@ def _measure(job: Run, targets: list[Target]) -> str:
 
 def _caption(job: Run, pending: list[Target], recipe: Recipe) -> None:
     from training.backbones.device import best_device
-    from training.captions.writing import caption_targets
 
     size = max(128 if best_device().type == "cuda" else 16, site.VLM_CONCURRENCY)
     parts = list(in_groups(pending, size))

@@ -2,7 +2,7 @@
 
 from typing import TypedDict
 
-from training.backbones.views import PANORAMA_ASPECT
+from training.backbones.views import PANORAMA_ASPECT, ImageKind
 from training.backbones.vlm import Prompt
 from training.urbanvlp.captions.features import FEATURES
 from training.urbanvlp.captions.subject import Subject
@@ -41,6 +41,11 @@ def answer_options(attempt: int, is_short: bool) -> AnswerOptions:
     """A wording is answered greedily the first time, and sampled when it comes round again."""
     wordings = len(SHORT["photo"]) if is_short else 2
     return {"max_tokens": 48 if is_short else 300, "temperature": 0.0 if attempt < wordings else 0.7}
+
+
+def question_count(kind: ImageKind, attempts: int, is_short: bool) -> int:
+    """How many calls to the VLM so many attempts at one image take."""
+    return sum(len(SHORT[kind][attempt % len(SHORT[kind])]) for attempt in range(attempts)) if is_short else attempts
 
 
 def caption_prompts(subject: Subject, attempt: int, is_short: bool) -> list[Prompt]:

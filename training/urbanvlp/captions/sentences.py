@@ -21,7 +21,8 @@ _ABOUT_THE_FILE = re.compile(
 )
 # Small models say these of nearly every street, cracked or not, and a planner might act on them.
 _VERDICT = re.compile(
-    r"\b(?:well[- ](?:maintained|kept)|disrepair|(?:good|poor) condition|under construction|residential and commercial)\b",
+    r"\b(?:well[- ](?:maintained|kept)|disrepair|(?:good|poor) condition|under construction"
+    r"|residential and commercial)\b",
     re.IGNORECASE,
 )
 _OPENING = re.compile(r"^In (?:this|the) (?:image|picture),? (?:(?:we|I) can see|there (?:is|are))\b")
