@@ -30,14 +30,14 @@ from training.urbanvlp.pretraining.trainer import Trainer
 PHOTOS_A_REGION = 2.7
 
 
-def generated_regions(scratch: Path, count: int, size: int) -> list[RegionExample]:
+def generated_regions(scratch: Path, count: int) -> list[RegionExample]:
     random = np.random.default_rng(0)
     tiles, photos = write_jpegs(scratch, (256, 256)), write_jpegs(scratch, (640, 480))
 
     def picture(paths: list[Path]) -> Picture:
         caption = "".join(random.choice(list(string.ascii_lowercase), random.integers(30, 64)))
         lat, lon = random.uniform(0, 0.5, 2)
-        return Picture(caption, partial(open_jpeg, paths[random.integers(len(paths))], size), lat, lon, caption)
+        return Picture(caption, partial(open_jpeg, paths[random.integers(len(paths))]), lat, lon, caption)
 
     counts = random.multinomial(round(PHOTOS_A_REGION * count), np.full(count, 1 / count))
     return [RegionExample(str(i), picture(tiles), [picture(photos) for _ in range(n)]) for i, n in enumerate(counts)]
@@ -102,7 +102,7 @@ def main(scratch: Path) -> None:
     print(f"{plain_rate(source, options.device, small):8.1f} regions/s  batch {small}, plain fp32", flush=True)
 
     model = UrbanVLP(source, Recipe(trained_blocks=options.trained_blocks), options.device)
-    regions = generated_regions(scratch, 4 * max(options.batches), model.encoder.size)
+    regions = generated_regions(scratch, 4 * max(options.batches))
     start = time.perf_counter()
     corpus = build_corpus(scratch / "corpus", regions, [], model, lambda done, total: None)
     print(f"{len(regions) / (time.perf_counter() - start):8.1f} regions/s  preparing the files, once a run", flush=True)

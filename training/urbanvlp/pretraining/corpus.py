@@ -93,7 +93,7 @@ def _views(
     pictures: Sequence[Picture], kind: ImageKind, size: int, one_view: set[str]
 ) -> Iterator[tuple[torch.Tensor, list[int]]]:
     def decode(picture: Picture) -> np.ndarray:
-        views = cut_views(picture.open(), kind, size)
+        views = cut_views(picture.open(size), kind, size)
         return views[[stable_hash(picture.key) % len(views)]] if picture.key in one_view else views
 
     for group in in_groups(prefetch(decode, pictures, DECODING_THREADS), GROUP):

@@ -19,7 +19,8 @@ MAX_HELD_OUT = 1000
 class Picture:
     key: str
     """Equal for equal bytes, such as a content hash."""
-    open: Callable[[], Image.Image] = field(repr=False)
+    open: Callable[[int], Image.Image] = field(repr=False)
+    """Called in other threads, with the encoder's input size: a large JPEG need not be decoded in full."""
     lat: float
     lon: float
     caption: str = ""

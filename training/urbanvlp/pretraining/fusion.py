@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import torch
-from safetensors.torch import save_file
+from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 from torch.nn.functional import normalize
 
@@ -69,3 +69,11 @@ class Fusion(nn.Module):
 
     def save(self, folder: Path) -> None:
         save_file(self.state_dict(), folder / FUSION_FILE)
+
+    @classmethod
+    def load(cls, folder: Path) -> "Fusion":
+        """From a pretrained encoder's folder."""
+        weights = load_file(folder / FUSION_FILE)
+        fusion = cls(len(weights["photos.output.weight"]))
+        fusion.load_state_dict(weights)
+        return fusion.requires_grad_(False)

@@ -1,6 +1,7 @@
 """GeoCLIP's location encoder (Vivanco Cepeda et al., 2023), with a finer scale for use inside a city."""
 
 import math
+from pathlib import Path
 
 import torch
 from safetensors import SafetensorError
@@ -64,7 +65,9 @@ class LocationEncoder(nn.Module):
         try:
             self.geoclip.load_state_dict(load_file(path))
         except (OSError, SafetensorError, RuntimeError) as error:
-            raise PretrainingError(f"{path} is not a safetensors file of GeoCLIP's location encoder.") from error
+            raise PretrainingError(
+                f"{Path(path).name} is not a safetensors file of GeoCLIP's location encoder."
+            ) from error
         self.geoclip.requires_grad_(False)
         for weight in self.city.head.parameters():
             nn.init.zeros_(weight)

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize
 
-from training.backbones.device import best_dtype
+from training.backbones.device import best_device, best_dtype
 from training.backbones.encoder import Encoder
 from training.urbanvlp.pretraining.augment import crop_and_turn, drop_patches
 from training.urbanvlp.pretraining.fusion import Fusion, Layout
@@ -36,8 +36,9 @@ class Pairing:
 class UrbanVLP(nn.Module):
     """Weights are fp32; the towers compute in bf16 where the hardware has it."""
 
-    def __init__(self, source: str, recipe: Recipe, device: torch.device) -> None:
+    def __init__(self, source: str, recipe: Recipe, device: torch.device | None = None) -> None:
         super().__init__()
+        device = device or best_device()
         self.recipe, self.device, self.compute_dtype = recipe, device, best_dtype(device)
         self.encoder = Encoder(source, device, torch.float32)
         self.encoder.part_branches()

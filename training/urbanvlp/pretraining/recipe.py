@@ -2,6 +2,10 @@
 
 from dataclasses import dataclass
 
+# The first is the rate that UrbanVLP's authors use.
+WHOLE_MODEL_RATE = 3e-6
+LAST_BLOCKS_RATE = 3e-5
+
 
 class PretrainingError(Exception):
     """A run cannot go on, for a reason that its user can mend."""
@@ -14,8 +18,8 @@ class Recipe:
     epochs: int = 3
     batch_size: int = 32
     """Regions a step, over all processes together."""
-    learning_rate: float = 3e-6
-    """For weights that the starting encoder brings."""
+    learning_rate: float | None = None
+    """For weights that the starting encoder brings. ``None`` goes by ``trained_blocks``."""
     new_learning_rate: float = 1e-4
     """For the aggregation, the location encoder and the temperatures."""
     alpha: float = 0.5
@@ -32,3 +36,7 @@ class Recipe:
     location_weights: str | None = None
     """A safetensors file of GeoCLIP's location encoder."""
     seed: int = 0
+
+    @property
+    def tower_learning_rate(self) -> float:
+        return self.learning_rate or (WHOLE_MODEL_RATE if self.trained_blocks is None else LAST_BLOCKS_RATE)

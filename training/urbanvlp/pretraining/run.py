@@ -7,16 +7,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-import torch
-
-from training.backbones.device import best_device
 from training.urbanvlp.pretraining.corpus import build_corpus
-from training.urbanvlp.pretraining.examples import RegionExample, split_examples
+from training.urbanvlp.pretraining.examples import RegionExample
 from training.urbanvlp.pretraining.model import UrbanVLP
 from training.urbanvlp.pretraining.recipe import PretrainingError, Recipe
 from training.urbanvlp.pretraining.retrieval import Retrieval, held_out_retrieval, overall
 from training.urbanvlp.pretraining.torchrun import RUN_FILE, train_in_processes
-from training.urbanvlp.pretraining.trainer import Losses, OnStep, Trainer
+from training.urbanvlp.pretraining.trainer import OnStep, Trainer
 
 
 @dataclass(frozen=True)
@@ -25,7 +22,6 @@ class Outcome:
     held_out_regions: int
     before: dict[str, Retrieval]
     after: dict[str, Retrieval]
-    history: list[Losses]
 
     @property
     def improved(self) -> bool:
@@ -33,39 +29,34 @@ class Outcome:
 
 
 def pretrain(
-    regions: Sequence[RegionExample],
-    source: str,
-    recipe: Recipe,
+    model: UrbanVLP,
+    training: Sequence[RegionExample],
+    held_out: Sequence[RegionExample],
     *,
     work: Path,
     output: Path,
-    device: torch.device | None = None,
     processes: int = 1,
     on_prepare: Callable[[int, int], None] = lambda done, total: None,
     on_step: OnStep = lambda history, steps: None,
 ) -> Outcome:
-    """Train the encoder ``source`` on ``regions`` and write the new one into ``output``.
+    """Train a new ``model`` on what ``split_examples`` returned, and write the encoder into ``output``.
 
     ``work`` keeps the prepared inputs and the checkpoint, and is the caller's to delete. Called again with the same
     inputs, the run resumes from there. Either callback stops the run by raising.
     """
-    device = device or best_device()
-    training, held_out = split_examples(regions, recipe)
-    model = UrbanVLP(source, recipe, device)
-    work = _run_folder(work, source, recipe, [*training, *held_out])
+    work = _run_folder(work, model.encoder.source, model.recipe, [*training, *held_out])
     corpus = build_corpus(work, training, held_out, model, on_prepare)
     before = held_out_retrieval(model, corpus)
     if not before:
         raise PretrainingError("The held-out regions have too few captions to measure anything. Caption more images.")
     if processes > 1:
-        train_in_processes(work, processes, device, on_step)
+        train_in_processes(work, processes, model.device, on_step)
     # After other processes' work there is no step left, and this only reads their checkpoint.
-    trainer = Trainer(model, corpus, work)
-    trainer.train(on_step)
+    Trainer(model, corpus, work).train(on_step)
     output.mkdir(parents=True, exist_ok=True)
     model.encoder.save_branches(output)
     model.fusion.save(output)
-    return Outcome(len(training), len(held_out), before, held_out_retrieval(model, corpus), trainer.history)
+    return Outcome(len(training), len(held_out), before, held_out_retrieval(model, corpus))
 
 
 def _run_folder(work: Path, source: str, recipe: Recipe, regions: Sequence[RegionExample]) -> Path:

@@ -48,7 +48,7 @@ class Trainer:
         self.weights = {name: weight for name, weight in model.named_parameters() if weight.requires_grad}
         towers = [weight for name, weight in self.weights.items() if name.startswith("towers.")]
         self._new = [weight for name, weight in self.weights.items() if not name.startswith("towers.")]
-        self._rates = (model.recipe.learning_rate, model.recipe.new_learning_rate)
+        self._rates = (model.recipe.tower_learning_rate, model.recipe.new_learning_rate)
         self.optimizer = torch.optim.AdamW([{"params": towers}, {"params": self._new}], betas=(0.9, 0.98), fused=True)
         # One buffer for all gradients: one exchange a step, and a branch that a batch skips has zeros everywhere.
         sizes = [weight.numel() for weight in self.weights.values()]

@@ -22,7 +22,7 @@ def regions():
         colour = random.choice(list(COLOURS))
         pixels = (COLOURS[colour] + random.integers(-15, 15, (*shape, 3))).astype(np.uint8)
         caption = f"{colour} {colour}" if captioned else ""
-        return Picture(key, lambda: Image.fromarray(pixels), 47 + random.random(), random.random() - 122, caption)
+        return Picture(key, lambda size: Image.fromarray(pixels), 47 + random.random(), random.random() - 122, caption)
 
     return [
         RegionExample(

@@ -41,7 +41,7 @@ def test_pickled_weights_are_refused(tmp_path):
         LocationEncoder().load_geoclip(str(tmp_path / "weights.pth"))
 
 
-def test_a_region_depends_on_its_own_photos_only_and_not_on_their_order():
+def test_a_region_depends_on_its_own_photos_only_and_not_on_their_order(tmp_path):
     torch.manual_seed(0)
     fusion = Fusion(16)
     satellite, photos = normalize(torch.randn(3, 16)), normalize(torch.randn(5, 16))
@@ -49,8 +49,9 @@ def test_a_region_depends_on_its_own_photos_only_and_not_on_their_order():
     torch.testing.assert_close(fusion(satellite, photos, Layout(centres, places, owners)), satellite)
     for aggregation in (fusion.photos, fusion.locations):
         torch.nn.init.normal_(aggregation.output.weight)
+    fusion.save(tmp_path)
 
-    together = fusion(satellite, photos, Layout(centres, places, owners))
+    together = Fusion.load(tmp_path)(satellite, photos, Layout(centres, places, owners))
 
     for region in range(3):
         own = (owners == region).nonzero()[:, 0].flip(0)

@@ -28,7 +28,8 @@ def in_fp32(monkeypatch):
 def run(regions, tiny_encoder, tmp_path):
     def run(name, recipe=RECIPE, regions=regions, **options):
         folder = tmp_path / name
-        return pretrain(regions, tiny_encoder, recipe, work=folder, output=folder / "encoder", device=CPU, **options)
+        model, examples = UrbanVLP(tiny_encoder, recipe, CPU), split_examples(regions, recipe)
+        return pretrain(model, *examples, work=folder, output=folder / "encoder", **options)
 
     return run
 
@@ -62,7 +63,7 @@ def test_held_out_retrieval_improves_and_the_saved_encoder_scores_the_same(
     assert outcome.after["satellite"].mean_reciprocal_rank > outcome.before["satellite"].mean_reciprocal_rank + 0.1
     encoder = Encoder(str(tmp_path / "run/encoder"), CPU, torch.float32)
     tiles = [region.satellite for region in split_examples(regions, recipe)[1] if region.satellite]
-    images = encoder.encode_images([tile.open() for tile in tiles], "satellite").embedding
+    images = encoder.encode_images([tile.open(32) for tile in tiles], "satellite").embedding
     texts = encoder.encode_texts([tile.caption for tile in tiles])
     measured = retrieval(torch.from_numpy(images), torch.from_numpy(texts)).mean_reciprocal_rank
     assert measured == pytest.approx(outcome.after["satellite"].mean_reciprocal_rank, abs=0.03)
@@ -147,8 +148,10 @@ def test_a_run_stopped_twice_ends_as_an_unbroken_one(run, regions, tmp_path, mon
 def test_two_processes_under_torchrun_get_the_gradients_of_one(run, tmp_path, monkeypatch):
     monkeypatch.undo()
     recipe = replace(RECIPE, batch_size=15, learning_rate=1e-6, new_learning_rate=1e-3)
+    one, two = [], []
 
-    one, two = run("one", recipe), run("two", recipe, processes=2)
+    run("one", recipe, on_step=lambda history, steps: one.append(history[-1]))
+    run("two", recipe, on_step=lambda history, steps: two.append(history[-1]), processes=2)
 
     # Adam's first moment is a weighted sum of both steps' gradients.
     states = [load_file(next((tmp_path / name).glob("*/checkpoint.safetensors"))) for name in ("one", "two")]
@@ -157,4 +160,4 @@ def test_two_processes_under_torchrun_get_the_gradients_of_one(run, tmp_path, mo
     for part in ("towers.satellite", "towers.photo", "towers.text", "fusion", "log_scales"):
         alone, shared = (torch.cat([state[n].flatten() for n in moments if n.startswith(part)]) for state in states)
         assert (alone - shared).norm() < tolerance * alone.norm(), part
-    assert two.history == [pytest.approx(losses, rel=tolerance) for losses in one.history]
+    assert two == [pytest.approx(losses, rel=tolerance) for losses in one]

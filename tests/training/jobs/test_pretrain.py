@@ -1,0 +1,72 @@
+import numpy as np
+import pytest
+
+from regions.models import City
+from training.embeddings import city_images, load_vectors
+from training.jobs.pretrain import city_examples
+from training.models import PretrainedEncoder, ScoredCaption
+from training.runner.execute import claim, execute
+from training.runner.launch import requeue
+
+
+@pytest.fixture(autouse=True)
+def narrow_location_encoder(monkeypatch):
+    monkeypatch.setattr("training.urbanvlp.pretraining.location.WIDTH", 8)
+
+
+def caption(image, text, **owner):
+    return ScoredCaption.objects.create(image_id=image, text=text, is_accepted=True, score=1, **owner)
+
+
+@pytest.fixture
+def captioned(town):
+    for region in town.regions.all():
+        caption(region.satellite_id, f"roofs {'x' * (region.pk % 5)}", region=region)
+    for photo in town.photos.all():
+        caption(photo.image_id, f"a street {'y' * (photo.pk % 5)}", photo=photo)
+    return town
+
+
+def test_only_accepted_captions_of_the_present_image_are_trained_on(town):
+    kept, rejected, stale = town.regions.all()[:3]
+    caption(kept.satellite_id, "Roofs.", region=kept)
+    caption(kept.satellite_id, "Of an image that was replaced.", region=stale)
+    ScoredCaption.objects.filter(pk=caption(rejected.satellite_id, "Wrong.", region=rejected).pk).update(
+        is_accepted=False
+    )
+
+    tiles = [example.satellite for example in city_examples(town)]
+
+    assert [(tile.caption, tile.lat, tile.lon) for tile in tiles if tile.caption] == [("Roofs.", kept.lat, kept.lon)]
+
+
+def test_without_captions_the_job_says_what_to_run(town, run_job):
+    assert "Run the caption job first" in run_job("pretrain", town, expect="failed").message
+
+
+def test_the_new_encoder_is_stored_once_with_its_curves_and_embed_uses_it(captioned, run_job, tiny_encoder):
+    job = run_job("pretrain", captioned, epochs=2, batch_size=13, learning_rate=0.01)
+    requeue(job, "As after a crash that came just before the job's end was recorded.")
+    again = execute(claim(job.pk))
+
+    encoder = PretrainedEncoder.objects.get()
+    assert again.message == job.message
+    assert f"encoder={encoder.name}" in job.message
+    assert (encoder.scores["training_regions"], encoder.scores["held_out_regions"]) == (26, 10)
+    assert list(job.events.filter(text="Total loss").values_list("step", flat=True)) == [1, 2, 3, 4]
+    vectors = []
+    for name in (tiny_encoder, encoder.name):
+        run_job("embed", captioned, encoder=name)
+        vectors.append(load_vectors(city_images(captioned, "satellite"), "satellite", name, "detail").values)
+    np.testing.assert_allclose(vectors[0][:, :64], vectors[1][:, :64], atol=1e-2)
+    assert abs(vectors[0][:, 64:] - vectors[1][:, 64:]).max() > 0.05
+
+
+def test_several_cities_teach_one_encoder(captioned, run_job):
+    other = City.objects.create(name="other")
+    captioned.regions.filter(pk__in=list(captioned.regions.values_list("pk", flat=True)[:18])).update(city=other)
+    run_job("pretrain", captioned, expect="failed")
+
+    run_job("pretrain", captioned, train_on="other", epochs=1)
+
+    assert set(PretrainedEncoder.objects.get().cities.all()) == {captioned, other}
