@@ -1,7 +1,9 @@
 """The cities that a visitor may see, and what each one has to show."""
 
+from typing import Any
+
 from django.db.models import Exists, OuterRef
-from drf_spectacular.utils import extend_schema
+from drf_spectacular.utils import extend_schema, extend_schema_field
 from rest_framework import serializers
 from rest_framework.permissions import AllowAny
 from rest_framework.request import Request
@@ -12,7 +14,7 @@ from regions.layers import Layer
 from regions.models import City
 from training.models import Estimate, LiveVersion
 from urbanportal.map.api.base import CityView
-from urbanportal.map.snapshot import layer_heading
+from urbanportal.map.snapshot import Snapshot, layer_heading
 
 
 class CitySerializer(serializers.ModelSerializer):
@@ -64,13 +66,17 @@ class CityContentsSerializer(serializers.Serializer):
     name = serializers.CharField(source="city.name")
     revision = serializers.IntegerField(source="city.revision")
     regions_stamp = serializers.CharField(source="stamp", help_text="Changes when the regions' shapes do.")
-    layers = LayerSerializer(many=True, source="layers.values")
+    layers = serializers.SerializerMethodField()
     model = LiveModelSerializer(allow_null=True)
     district_count = serializers.IntegerField(source="districts.keys.size")
     has_photos = serializers.BooleanField()
     imagery_credits = serializers.ListField(
         child=serializers.CharField(), help_text="One or more, perhaps blank, where its imagery can be a base map."
     )
+
+    @extend_schema_field(LayerSerializer(many=True))
+    def get_layers(self, state: Snapshot) -> Any:
+        return LayerSerializer(state.layers.values(), many=True).data
 
 
 class CityList(APIView):
