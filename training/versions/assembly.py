@@ -113,7 +113,8 @@ def _labels(sources: list[CityIndicator], region_ids: np.ndarray) -> Labels:
     found = [row for source in sources for row in _observations(source).values_list(*columns)]
     ids, values, sample_size, covered = np.array(found, float).T
     if sources[0].is_total:
-        values = values / covered
+        # The points behind a total are no sample. For a count they are the value itself, which must not leak.
+        values, sample_size = values / covered, np.full(len(values), np.nan)
     return Labels(_rows(region_ids, ids.astype(np.int64)), values, sample_size, covered, sources[0].is_total)
 
 

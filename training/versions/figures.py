@@ -31,10 +31,9 @@ class Residuals:
 
 
 def short_number(value: float) -> str:
-    for size, suffix in ((1e12, "T"), (1e9, "B"), (1e6, "M"), (1e3, "k")):
-        if abs(value) >= 0.9995 * size:
-            return f"{value / size:.3g}{suffix}"
-    return f"{value + 0:.3g}".replace("-", "−", value < 0)
+    sizes = ((1e12, "T"), (1e9, "B"), (1e6, "M"), (1e3, "k"))
+    size, suffix = next((pair for pair in sizes if abs(value) >= 0.9995 * pair[0]), (1, ""))
+    return f"{value / size:z.3g}{suffix}".replace("-", "−")
 
 
 def scatter_plot(residuals: Residuals, is_log: bool) -> dict[str, Any]:

@@ -1,31 +1,28 @@
 """Fit every indicator of a city, and store the result as one model version."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import count
 from typing import Any
 
 import numpy as np
-from django.db import connection, transaction
+import pandas as pd
+from django.db import transaction
 from django.db.models import Max
 
 from regions.errors import UserError
+from regions.importers.saving import insert_rows
 from regions.models import City
 from regions.progress import Progress
 from training.models import Estimate, ModelVersion, Prediction, Score
 from training.urbanvlp.prediction import estimation
 from training.urbanvlp.prediction.baselines import Interpolation, Mean
 from training.urbanvlp.prediction.evaluation import beats_mean
-from training.urbanvlp.prediction.inputs import Predictor, Regions
+from training.urbanvlp.prediction.inputs import PARTS, Predictor, Regions
 from training.urbanvlp.prediction.scale import Scale
 from training.urbanvlp.prediction.validation import Tick, hold_out
 from training.versions.assembly import Assembly, Target
 from training.versions.fingerprints import digest
-
-PREDICTION_COLUMNS = (
-    *("estimate_id", "region_id", "predicted", "low", "high", "from_imagery", "from_photos", "from_surroundings"),
-    *("fold", "label", "held_out"),
-)
 
 
 @dataclass(frozen=True)
@@ -54,7 +51,7 @@ def fit_indicator(predictor: Predictor, target: Target, tick: Tick) -> FittedInd
     }
     is_transfer = estimation.is_transfer(regions, labels)
     # Only images carry over from another city. Without any, a transfer is that city's mean.
-    has_images = any(modality and 0 in regions.city[modality.rows] for modality in (regions.satellite, regions.photos))
+    has_images = np.isfinite(result.parts[:, :2]).any()
     estimate = Estimate(
         indicator=source.indicator,
         unit=source.unit,
@@ -62,7 +59,7 @@ def fit_indicator(predictor: Predictor, target: Target, tick: Tick) -> FittedInd
         year=source.year,
         is_transfer=is_transfer,
         spatial_r2=None if is_transfer else scores["model"]["r2"],
-        beats_mean=beats_mean(scores["model"]["r2"], scores["mean"]["r2"]) and (has_images or not is_transfer),
+        beats_mean=beats_mean(scores["model"]["r2"], scores["mean"]["r2"]) and (bool(has_images) or not is_transfer),
         scores=scores["model"] | {"is_log": Scale.of(regions, labels).is_log},
         fingerprint=validation_fingerprint(regions, target),
     )
@@ -91,23 +88,14 @@ def save_version(version: ModelVersion, assembly: Assembly, fitted: Sequence[Fit
             Score(estimate=one.estimate, split="spatial", method=method, values=values)
             for method, values in one.spatial_scores.items()
         )
-        _insert_predictions(_prediction_rows(one, region_ids))
+        insert_rows(Prediction, _prediction_rows(one.result, region_ids), estimate_id=one.estimate.pk)
 
 
-def _prediction_rows(fitted: FittedIndicator, region_ids: np.ndarray) -> Iterable[tuple[Any, ...]]:
-    result, blocks = fitted.result, fitted.result.blocks
-    checks = zip(blocks.folds.tolist(), blocks.observed.tolist(), blocks.predicted.tolist(), strict=True)
-    check_of_row = dict(zip(blocks.rows.tolist(), checks, strict=True))
-    values = np.column_stack([result.predicted, result.low, result.high, result.parts]).tolist()
-    for row, region_id in enumerate(region_ids.tolist()):
-        *bounds, imagery, photos, surroundings = values[row]
-        # The part of an image that the region lacks is exactly zero, and is stored as missing.
-        parts = (imagery or None, photos or None, surroundings)
-        yield (fitted.estimate.pk, region_id, *bounds, *parts, *check_of_row.get(row, (None, None, None)))
-
-
-def _insert_predictions(rows: Iterable[tuple[Any, ...]]) -> None:
-    """Ten times as fast as bulk_create, which matters while SQLite's one write lock is held."""
-    columns, places = ", ".join(PREDICTION_COLUMNS), ", ".join(["%s"] * len(PREDICTION_COLUMNS))
-    with connection.cursor() as cursor:
-        cursor.executemany(f"INSERT INTO {Prediction._meta.db_table} ({columns}) VALUES ({places})", list(rows))
+def _prediction_rows(result: estimation.IndicatorEstimate, region_ids: np.ndarray) -> pd.DataFrame:
+    blocks = result.blocks
+    bounds = pd.DataFrame(
+        {"region_id": region_ids, "predicted": result.predicted, "low": result.low, "high": result.high}
+    )
+    parts = pd.DataFrame(result.parts, columns=[f"from_{part}" for part in PARTS])
+    checks = {"fold": pd.array(blocks.folds, "Int64"), "label": blocks.observed, "held_out": blocks.predicted}
+    return bounds.join(parts).join(pd.DataFrame(checks, index=blocks.rows))

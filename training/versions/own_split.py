@@ -5,16 +5,17 @@ from pathlib import Path
 from typing import Self
 
 import numpy as np
-from regions.importers.tables import read_table
+import pandas as pd
 
 from regions.errors import UserError
+from regions.importers.columns import REGION_ID, require_column
+from regions.importers.tables import read_table
 from regions.models import City
 from training.urbanvlp.prediction.estimation import why_not_fit
 from training.urbanvlp.prediction.splits import ALWAYS_TRAIN
 from training.versions.assembly import Assembly, Target
 
 MOST_FOLDS = 20
-ALIASES = {"id": "region_id", "split": "fold"}
 
 
 @dataclass(frozen=True)
@@ -26,13 +27,9 @@ class OwnSplit:
 
     @classmethod
     def read(cls, path: Path, city: City) -> Self:
-        table = read_table(path).rename(columns=lambda name: str(name).strip().lower())
-        table = table.rename(columns={old: new for old, new in ALIASES.items() if new not in table})
-        if not {"region_id", "fold"} <= set(table):
-            raise UserError(f"{path.name} needs the columns region_id and fold, and has {', '.join(table)}.")
-        table = table[["region_id", "fold"]].dropna().astype(str)
-        table = table.assign(region_id=table["region_id"].str.strip(), fold=table["fold"].str.strip().str.lower())
-        table = table[table["fold"] != ""].drop_duplicates()
+        table = read_table(path)
+        ids, folds = (table[require_column(table, names)] for names in (REGION_ID, ["fold", "split"]))
+        table = pd.DataFrame({"region_id": ids, "fold": folds.str.lower()})[folds != ""].drop_duplicates()
         keys = dict(city.regions.values_list("code", "pk"))
         if len(unknown := table["region_id"][~table["region_id"].isin(keys)]):
             raise UserError(

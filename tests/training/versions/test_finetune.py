@@ -13,23 +13,6 @@ from training.versions.fingerprints import changes_since
 from training.versions.publishing import live_version, publish, publish_unless_worse
 
 
-@pytest.fixture
-def grid():
-    return Grid(side=8)
-
-
-@pytest.fixture
-def prices(grid):
-    return grid.values()
-
-
-@pytest.fixture
-def city(db, grid, prices):
-    city = grid.add_city("home", is_public=True)
-    observe(city, "house_price", np.where(np.arange(grid.count) % 4, prices, np.nan))
-    return city
-
-
 def live(city, *columns, indicator="house_price"):
     rows = Prediction.objects.filter(estimate__version__live__city=city, estimate__indicator__name=indicator)
     return np.array(rows.order_by("region_id").values_list(*columns), float).T

@@ -21,7 +21,7 @@ class IndicatorEstimate:
     low: np.ndarray
     high: np.ndarray
     parts: np.ndarray
-    """``(n, 3)``: what each of ``PARTS`` adds to the prediction for a typical region."""
+    """``(n, 3)``: what each of ``PARTS`` adds to the prediction for a typical region; NaN for an image it lacks."""
     blocks: HeldOut
     """Predictions with whole blocks of labels held out: the score that planners are shown."""
 
@@ -74,5 +74,7 @@ def estimate_indicator(predictor: Predictor, labels: Labels, tick: Tick = lambda
     for forecast, width in forecasts:
         bounds = [forecast.values(spreads) for spreads in (0, -width, width)]
         table[forecast.rows] = np.column_stack([*bounds, forecast.parts()])
+    for column, modality in enumerate((regions.satellite, regions.photos), 3):
+        table[~np.isin(np.arange(len(regions)), modality.rows if modality else []), column] = np.nan
     table = table[regions.city == 0]
     return IndicatorEstimate(table[:, 0], table[:, 1], table[:, 2], table[:, 3:], blocks)
