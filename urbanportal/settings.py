@@ -216,6 +216,7 @@ REST_FRAMEWORK = {
         "caption": "12/min",
         "upload": "60/hour",
         "survey": "60/min",
+        "survey-address": "400/day",
         "export": "60/min",
         "geocoder": "20/min",
     },
