@@ -1,5 +1,6 @@
 """Find the calibration that answers for a city and category."""
 
+from collections.abc import Sequence
 from datetime import datetime
 from functools import lru_cache
 
@@ -13,11 +14,11 @@ from regions.errors import UserError
 from regions.models import City
 
 
-def named_category(name: str) -> Category:
-    if category := Category.objects.filter(name__iexact=name.strip()).first():
-        return category
-    known = ", ".join(Category.objects.values_list("name", flat=True))
-    raise UserError(f"There is no category {name!r}. Choose one of {known}.")
+def named_category(name: str, among: Sequence[Category] | None = None) -> Category:
+    known = {category.name.lower(): category for category in among or Category.objects.all()}
+    if name.strip().lower() not in known:
+        raise UserError(f"There is no category {name!r}. Choose one of {', '.join(known)}.")
+    return known[name.strip().lower()]
 
 
 def find_calibration(city: City | None, category: Category) -> Calibration | None:
@@ -32,9 +33,11 @@ def find_calibration(city: City | None, category: Category) -> Calibration | Non
             f"{category.title} has no calibration here, and the starter does not cover it. "
             "An admin can import votes or ratings, or open a survey, and then run the calibrate job."
         )
+    return packaged_starter(category) if load_starter().encoder == settings.ENCODER else None
+
+
+def packaged_starter(category: Category) -> Calibration:
     starter = load_starter()
-    if starter.encoder != settings.ENCODER:
-        return None
     report = starter.reports[category.name] | {"source": starter.source}
     return Calibration(category=category, is_starter=True, encoder=starter.encoder, report=report)
 

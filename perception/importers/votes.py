@@ -19,7 +19,7 @@ from regions.progress import Progress, no_progress
 WINNER = ["winner", "choice", "vote", "result"]
 CATEGORY = ["category", "study_question", "study_id", "question", "study"]
 VOTER = ["voter_id", "voter", "voter_uniqueid", "user_id", "user", "respondent_id", "respondent", "participant_id"]
-VOTER += ["participant", "worker_id", "rater_id", "rater", "session_id"]
+VOTER += ["participant", "worker_id", "rater_id", "rater", "session_id", "ballot"]
 WINNERS = {"left": "left", "l": "left", "right": "right", "r": "right"}
 WINNERS |= dict.fromkeys(["equal", "tie", "draw", "same", "="], "equal")
 

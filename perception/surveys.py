@@ -1,0 +1,93 @@
+"""Residents' surveys: which photos a link shows, which pair comes next, and which votes count."""
+
+import time
+from typing import Any
+
+import numpy as np
+from django.conf import settings
+from django.core import signing
+from django.db import transaction
+from django.db.models import Count
+from django.urls import reverse
+
+from perception.ballots import ballot
+from perception.models import Category, PhotoScore, Survey, Vote
+from perception.sides import photo_credit
+from perception.urbanalign.pairing import informative_pair
+from regions.errors import UserError
+from regions.models import City
+from training.embeddings import load_vectors
+
+POOL_SIZE = 400
+VOTES_PER_VOTER = 50
+# Nobody takes in two photos faster than this.
+QUICKEST_SECONDS = 0.5
+TICKET_SECONDS = 24 * 3600
+
+
+@transaction.atomic
+def open_survey(city: City, category: Category) -> Survey:
+    """Its photos are fixed now, dealt in turn from each region, so that later imports are not exposed."""
+    rng = np.random.default_rng()
+    distinct = {image: (pk, region) for pk, region, image in city.photos.values_list("pk", "region", "image")}
+    if len(distinct) < 2:
+        raise UserError("A survey needs at least two different photos.")
+    photos, dealt, turns = list(distinct.values()), dict[int | None, int](), []
+    for pk, region in (photos[number] for number in rng.permutation(len(photos))):
+        dealt[region] = dealt.get(region, 0) + 1
+        turns.append((dealt[region], len(turns), pk))
+    survey = Survey.objects.create(city=city, category=category)
+    survey.photos.set([pk for _, _, pk in sorted(turns)[:POOL_SIZE]])
+    return survey
+
+
+def next_pair(survey: Survey, voter: str) -> dict[str, Any]:
+    """A pair that this voter has not judged, with a ticket that is good for one vote on it; none once they are done."""
+    judged = list(survey.votes.filter(voter=voter).values_list("left", "right"))
+    images = dict(survey.photos.values_list("pk", "image"))
+    keys, number_of = list(images), {pk: number for number, pk in enumerate(images)}
+    state = {"answered": len(judged), "most": min(VOTES_PER_VOTER, len(keys) * (len(keys) - 1) // 2)}
+    if len(judged) >= state["most"]:
+        return {**state, "ticket": None, "photos": []}
+    shown = np.zeros(len(keys))
+    for side in ("left", "right"):
+        for pk, count in survey.votes.values_list(side).annotate(Count("pk")):
+            shown[number_of[pk]] += count
+    calibration = survey.city.calibrations.filter(category=survey.category).on_map().first()
+    scores = dict(PhotoScore.objects.filter(calibration=calibration, photo__in=keys).values_list("photo", "score"))
+    pair = informative_pair(
+        load_vectors(list(images.values()), "photo", settings.ENCODER).values,
+        np.array([scores.get(pk, 50) / 100 for pk in keys]),
+        shown,
+        [(number_of[left], number_of[right]) for left, right in judged],
+        np.random.default_rng(),
+    )
+    left, right = (survey.photos.get(pk=keys[number]) for number in pair)
+    photos = [
+        {"image": reverse("survey-image", args=[survey.token, photo.pk]), "credit": photo_credit(photo)}
+        for photo in (left, right)
+    ]
+    return {
+        **state,
+        "ticket": signing.dumps([voter, left.pk, right.pk, time.time()], salt=survey.token),
+        "photos": photos,
+    }
+
+
+def cast_vote(survey: Survey, ticket: str, winner: str) -> str:
+    """Returns the voter. A second click on the same pair changes nothing."""
+    try:
+        voter, left_key, right_key, issued = signing.loads(ticket, salt=survey.token, max_age=TICKET_SECONDS)
+    except signing.BadSignature:
+        raise UserError("This pair is out of date. Reload the page.") from None
+    if time.time() - issued < QUICKEST_SECONDS:
+        raise UserError("That was very quick. Please look at both photos first.")
+    with transaction.atomic():
+        Survey.objects.select_for_update().get(pk=survey.pk)
+        photos = survey.photos.in_bulk([left_key, right_key])
+        if len(photos) == 2 and survey.votes.filter(voter=voter).count() < VOTES_PER_VOTER:
+            left, right = photos[left_key], photos[right_key]
+            vote = {"category": survey.category, "left": left, "right": right, "winner": winner, "voter": voter}
+            cast = ballot(survey.category.name, voter, left.code, right.code)
+            Vote.objects.get_or_create(city=survey.city, ballot=cast, defaults={**vote, "survey": survey})
+    return voter

@@ -1,0 +1,123 @@
+"""What the perception API takes and gives."""
+
+from typing import Any
+
+from rest_framework import serializers
+
+from perception.models import Vote
+from perception.uploads import MOST_BYTES
+
+
+class CityQuery(serializers.Serializer):
+    city = serializers.SlugField(required=False, help_text="Its photos and calibrations are used. None: the starter.")
+
+
+class ComparisonQuery(CityQuery):
+    category = serializers.SlugField(default="safety")
+    left = serializers.CharField(required=False, trim_whitespace=False, help_text="The id of a photo of the city.")
+    right = serializers.CharField(required=False, trim_whitespace=False)
+    left_upload = serializers.UUIDField(required=False, help_text="In place of left.")
+    right_upload = serializers.UUIDField(required=False)
+
+    def validate(self, attrs: dict[str, Any]) -> dict[str, Any]:
+        for side in ("left", "right"):
+            if f"{side}_upload" not in attrs and not (side in attrs and "city" in attrs):
+                raise serializers.ValidationError(f"Give city and {side}, or {side}_upload.")
+        return attrs
+
+
+class PhotosQuery(serializers.Serializer):
+    q = serializers.CharField(default="", allow_blank=True, trim_whitespace=False, help_text="Part of an id.")
+    category = serializers.SlugField(default="safety")
+    order = serializers.ChoiceField(["random", "highest", "lowest"], default="random")
+
+
+class Side(serializers.Serializer):
+    id = serializers.CharField()
+    image = serializers.CharField()
+    credit = serializers.CharField()
+    is_upload = serializers.BooleanField()
+
+
+class UsedCalibration(serializers.Serializer):
+    summary = serializers.CharField()
+    concept_source = serializers.CharField()
+    caveat = serializers.CharField()
+    is_starter = serializers.BooleanField()
+    is_calibrated = serializers.BooleanField(help_text="Whether held-out votes set the scale of the probability.")
+    report = serializers.CharField()
+
+
+class OfferedCategory(serializers.Serializer):
+    name = serializers.CharField()
+    title = serializers.CharField()
+    comparative = serializers.CharField()
+    calibration = UsedCalibration(allow_null=True)
+
+
+class ConceptContribution(serializers.Serializer):
+    name = serializers.CharField()
+    description = serializers.CharField()
+    high = serializers.CharField()
+    low = serializers.CharField()
+    left = serializers.FloatField(help_text="From 1 to 10.")
+    right = serializers.FloatField()
+    weight = serializers.FloatField(help_text="The local weight.")
+    contribution = serializers.FloatField(help_text="weight × (left − right).")
+
+
+class JudgedPair(serializers.Serializer):
+    left = Side()
+    right = Side()
+    winner = serializers.ChoiceField(Vote.Winner)
+    collection = serializers.CharField()
+
+
+class AgentTurn(serializers.Serializer):
+    role = serializers.CharField()
+    text = serializers.CharField()
+
+
+class Comparison(serializers.Serializer):
+    left = Side()
+    right = Side()
+    winner = serializers.ChoiceField(Vote.Winner)
+    margin = serializers.FloatField(help_text="The sum of the contributions. Left is positive.")
+    probability = serializers.FloatField(help_text="That left wins.")
+    sentence = serializers.CharField()
+    concepts = ConceptContribution(many=True)
+    similar = JudgedPair(many=True)
+    transcript = AgentTurn(many=True)
+    calibration = UsedCalibration()
+
+
+class NewUpload(serializers.Serializer):
+    photo = serializers.FileField()
+
+    def validate_photo(self, photo: Any) -> Any:
+        if photo.size > MOST_BYTES:
+            raise serializers.ValidationError(f"A photo may have at most {MOST_BYTES // 10**6} MB.")
+        return photo
+
+
+class SurveyPhoto(serializers.Serializer):
+    image = serializers.CharField()
+    credit = serializers.CharField()
+
+
+class SurveyPair(serializers.Serializer):
+    answered = serializers.IntegerField()
+    most = serializers.IntegerField()
+    ticket = serializers.CharField(allow_null=True, help_text="Null once this voter has finished.")
+    photos = SurveyPhoto(many=True)
+
+
+class SurveyVote(serializers.Serializer):
+    ticket = serializers.CharField(max_length=500)
+    winner = serializers.ChoiceField(Vote.Winner)
+
+
+def validated(shape: type[serializers.Serializer], data: Any) -> dict[str, Any]:
+    serializer = shape(data=data)
+    serializer.is_valid(raise_exception=True)
+    return serializer.validated_data
