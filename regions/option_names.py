@@ -1,0 +1,18 @@
+"""Importers name their options as the command line does. The browser's forms have labels instead."""
+
+import re
+
+LABELS = {
+    "aggregate": "Combine by",
+    "bands": "Bands",
+    "column": "Column",
+    "crs": "Coordinate system",
+    "id-column": "Id column",
+    "layer": "Layer or sheet",
+    "replace": "Replace",
+    "year": "Year",
+}
+
+
+def in_form_words(message: str) -> str:
+    return re.sub(rf"(?<![\w-])--({'|'.join(LABELS)})\b", lambda option: f"“{LABELS[option[1]]}”", message)

@@ -1,0 +1,174 @@
+"""What a city has, what it lacks, what is out of date, and so what to do next."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+from django.core.cache import cache
+from django.db.models import Count, Exists, OuterRef
+from django.template.defaultfilters import pluralize
+from django.urls import reverse
+
+from perception.models import Calibration, PhotoScore, Rating
+from regions.models import City, CityIndicator
+from regions.sources.catalogue import SOURCES
+from training.models import ModelVersion, ScoredCaption
+from training.versions.fingerprints import changes_since
+from urbanportal.cities.upload_forms import FORMS
+
+State = Literal["has", "lacks", "stale"]
+
+
+@dataclass(frozen=True)
+class Item:
+    title: str
+    state: State
+    text: str
+    link: str = ""
+    action: str = ""
+
+
+@dataclass(frozen=True)
+class Step:
+    """``action`` is fetch, build, map, perception, or the kind of data to upload."""
+
+    action: str
+    title: str
+    text: str
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{pluralize(count)}"
+
+
+class Inventory:
+    def __init__(self, city: City) -> None:
+        self.city = city
+        self.regions, self.imaged = city.regions.aggregate(all=Count("pk"), imaged=Count("satellite")).values()
+        photos = city.photos.aggregate(all=Count("pk"), regions=Count("region", distinct=True))
+        self.photos, self.photographed = photos.values()
+        self.votes, self.ratings = city.votes.count(), Rating.objects.filter(photo__city=city).count()
+        self.version = ModelVersion.objects.filter(live__city=city).first()
+        self.calibrations = list(Calibration.objects.filter(city=city).on_map())
+
+    @cached_property
+    def indicators(self) -> list[CityIndicator]:
+        """Without the counts of places by category, which come and go with the places."""
+        own = self.city.indicators.exclude(indicator__name__startswith="poi_", imported__kind="places")
+        return list(
+            own.select_related("indicator").annotate(count=Count("observations")).order_by("indicator", "-year")
+        )
+
+    @cached_property
+    def prediction_changes(self) -> list[str]:
+        if (version := self.version) is None:
+            return []
+        key = f"changes:{self.city.pk}:{self.city.created_at.timestamp()}:{self.city.revision}:{version.pk}"
+        return cache.get_or_set(key, lambda: changes_since(version)) or []
+
+    @cached_property
+    def perception_changes(self) -> list[str]:
+        if not self.calibrations:
+            return []
+        scores = PhotoScore.objects.filter(
+            calibration=self.calibrations[0], photo=OuterRef("pk"), image=OuterRef("image")
+        )
+        since = max(calibration.created_at for calibration in self.calibrations)
+        changes = {
+            "photos": self.city.photos.filter(~Exists(scores)).exists(),
+            "votes or ratings": self.city.imports.filter(kind__in=["votes", "ratings"], created_at__gt=since).exists(),
+        }
+        return [what for what, has_changed in changes.items() if has_changed]
+
+    @cached_property
+    def can_fetch(self) -> bool:
+        lacks = (not (source.why_off() or source.is_had(self.city)) for source in SOURCES.values())
+        return not self.city.is_reference and any(lacks)
+
+    def _data(self, kind: str, count: int, text: str, title: str = "") -> Item:
+        link, form = reverse("city-upload", args=[self.city.name, kind]), FORMS[kind]
+        return Item(title or form.title, "has" if count else "lacks", text if count else form.purpose, link, "Add")
+
+    def data(self) -> list[Item]:
+        city, of_all = self.city, f"of {counted(self.regions, 'region')}"
+        where = "" if city.is_reference else f" in {self.photographed:,} {of_all}"
+        photos = self._data("photos", self.photos, counted(self.photos, "photo") + where)
+        labels = [
+            self._data("votes", self.votes, counted(self.votes, "vote")),
+            self._data("ratings", self.ratings, counted(self.ratings, "rating")),
+        ]
+        if city.is_reference:
+            return [photos, *labels]
+        places, districts = city.places.count(), city.districts.count()
+        names = list(dict.fromkeys(str(series.indicator) for series in self.indicators))
+        return [
+            self._data("satellite", self.imaged, f"For {self.imaged:,} {of_all}"),
+            self._data("indicator", len(names), ", ".join(names), "Indicators"),
+            photos,
+            self._data("places", places, counted(places, "place")),
+            self._data("districts", districts, counted(districts, "district")),
+            *(labels if self.photos else []),
+        ]
+
+    def results(self) -> list[Item]:
+        items = [self._perception(), self._captions()]
+        return items if self.city.is_reference else [self._predictions(), *items]
+
+    def _result(self, title: str, text: str, changes: list[str], link: str, action: str) -> Item:
+        if changes:
+            return Item(title, "stale", f"Out of date: the {' and '.join(changes)} have changed.", link, action)
+        return Item(title, "has", text, link, action)
+
+    def _predictions(self) -> Item:
+        link = reverse("versions", args=[self.city.name])
+        if self.version is None:
+            text = "Build makes them from imagery and an indicator."
+            return Item("Predictions", "lacks", text, link if self.city.versions.exists() else "", "Versions")
+        text = f"From model version {self.version.number}."
+        return self._result("Predictions", text, self.prediction_changes, link, "Versions")
+
+    def _perception(self) -> Item:
+        link = f"/perception/{self.city.name}/"
+        if not self.calibrations:
+            return Item(
+                "Perception", "lacks", "Build scores the street photos.", link if self.photos else "", "Details"
+            )
+        own = sum(not calibration.is_starter for calibration in self.calibrations)
+        text = f"{own} of {len(self.calibrations)} categories are tuned to this city's votes or ratings."
+        text = text if own else "From the starter weights. Votes or ratings tune it to this city."
+        return self._result("Perception", text, self.perception_changes, link, "Details")
+
+    def _captions(self) -> Item:
+        accepted = ScoredCaption.objects.filter(is_accepted=True)
+        count = accepted.filter(photo__city=self.city).count() + accepted.filter(region__city=self.city).count()
+        link = f"{reverse('new-job', args=['caption'])}?city={self.city.name}" if self.imaged or self.photos else ""
+        if count:
+            return Item(
+                "Captions", "has", f"For {count:,} of {counted(self.imaged + self.photos, 'image')}.", link, "Write"
+            )
+        return Item("Captions", "lacks", "Optional, and slow: a description of each image.", link, "Write")
+
+    def next_step(self) -> Step:
+        city = self.city
+        has_images = self.imaged or self.photos
+        if city.is_reference and not self.photos:
+            return Step("photos", "Add the photos", "Then add the votes or ratings that people gave them.")
+        if city.is_reference and not (self.votes or self.ratings):
+            return Step("votes", "Add votes or ratings", "A reference collection teaches what people see in a street.")
+        if not has_images and self.can_fetch:
+            text = "Imagery, population, places and street photos, with no files of your own. Or add yours below."
+            return Step("fetch", "Fetch open data", text)
+        if not has_images:
+            return Step("satellite", "Add imagery", FORMS["satellite"].purpose)
+        if (self.indicators and not self.version) or (self.photos and not self.calibrations):
+            text = "The model looks at every image once, which takes a few minutes for a town. You can leave this page."
+            return Step("build", "Build the map", text)
+        if changes := self.prediction_changes + self.perception_changes:
+            text = f"The {' and '.join(changes)} have changed since the last build. The map stays up meanwhile."
+            return Step("build", "Bring the map up to date", text)
+        if city.is_reference:
+            return Step("perception", "The collection is calibrated", "See how well it agrees with people.")
+        if not self.indicators:
+            return Step("indicator", "Add an indicator", FORMS["indicator"].purpose)
+        audience = "Anyone can see it." if city.is_public else "It is private: under Access, choose who else sees it."
+        return Step("map", "The map is ready", audience)

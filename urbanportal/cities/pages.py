@@ -1,0 +1,106 @@
+"""The list of cities, and a city's overview, photos and access."""
+
+from django.conf import settings
+from django.contrib import messages
+from django.core.paginator import Paginator
+from django.db import transaction
+from django.db.models import Count, Exists, OuterRef, Q, QuerySet, Subquery
+from django.db.models.functions import Coalesce
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+
+from regions.access import admin_only, visible_city
+from regions.models import City, CityIndicator, Import, Photo, Region
+from regions.option_names import in_form_words
+from training.models import Job, LiveVersion
+from urbanportal.cities.forms import AccessForm
+from urbanportal.cities.inventory import Inventory
+from urbanportal.cities.upload_forms import FORMS
+
+LATEST_JOBS = 6
+PHOTOS_PER_PAGE = 48
+
+
+def _per_city(rows: QuerySet, field: str = "pk") -> Coalesce:
+    own = rows.filter(city=OuterRef("pk")).order_by().values("city")
+    return Coalesce(Subquery(own.annotate(count=Count(field, distinct=True)).values("count")), 0)
+
+
+@admin_only
+def city_list(request: HttpRequest) -> HttpResponse:
+    cities = City.objects.annotate(
+        region_count=_per_city(Region.objects.all()),
+        photo_count=_per_city(Photo.objects.all()),
+        indicator_count=_per_city(CityIndicator.objects.exclude(indicator__name__startswith="poi_"), "indicator"),
+        is_built=Exists(LiveVersion.objects.filter(city=OuterRef("pk"))),
+        is_busy=Exists(Job.objects.filter(city=OuterRef("pk"), state__in=Job.ACTIVE)),
+    )
+    return render(request, "cities/list.html", {"cities": cities.order_by("is_reference", "title")})
+
+
+def _described(record: Import) -> dict[str, object]:
+    report = record.report
+    summary, _, details = in_form_words(report.get("text", str(record))).partition("\n")
+    series = record.indicators.first() if record.kind == "indicator" else None
+    # The report's text names only the first few of each reason.
+    skipped = {in_form_words(reason): items for reason, items in report.get("skipped", {}).items()}
+    return {
+        "record": record,
+        "summary": summary,
+        "details": details,
+        "skipped": skipped,
+        "series": series,
+        "can_replace": record.kind in FORMS,
+    }
+
+
+@admin_only
+def overview(request: HttpRequest, name: str) -> HttpResponse:
+    city = visible_city(request.user, name)
+    # Jobs first: one that ends while the rest is read makes the page reload, so it is never left behind.
+    active = list(city.jobs.filter(state__in=Job.ACTIVE).order_by("pk"))
+    jobs = list(city.jobs.all()[:LATEST_JOBS])
+    latest = {job.kind: job for job in reversed(jobs)}
+    failed = [
+        job for job in jobs if job.state == Job.State.FAILED and (job.kind == "import" or job is latest[job.kind])
+    ]
+    imports = Paginator(city.imports.order_by("-pk"), 15).get_page(request.GET.get("page"))
+    context = {
+        "city": city,
+        "inventory": Inventory(city),
+        "active": active,
+        "jobs": jobs,
+        "failed": failed,
+        "last_job": jobs[0] if jobs and jobs[0].state == Job.State.DONE else None,
+        "imports": imports,
+        "reports": [_described(record) for record in imports],
+        "state": {"name": city.name, "box": [city.west, city.south, city.east, city.north]},
+        "base_maps": settings.BASE_MAPS,
+    }
+    return render(request, "cities/overview.html", context)
+
+
+@admin_only
+def photos(request: HttpRequest, name: str) -> HttpResponse:
+    city = visible_city(request.user, name)
+    words = request.GET.get("q", "").replace("\0", "").strip()
+    found = city.photos.filter(Q(code__icontains=words) | Q(region__code=words) | Q(credit__icontains=words))
+    page = Paginator(found.select_related("region").order_by("code"), PHOTOS_PER_PAGE).get_page(request.GET.get("page"))
+    return render(request, "cities/photos.html", {"city": city, "photos": page, "words": words})
+
+
+@admin_only
+def access(request: HttpRequest, name: str) -> HttpResponse:
+    city = visible_city(request.user, name)
+    form = AccessForm(request.POST or None, instance=visible_city(request.user, name))
+    if form.is_valid():
+        with transaction.atomic():
+            # Only these columns: a job may be counting up the revision meanwhile.
+            form.save(commit=False).save(update_fields=["title", "is_public"])
+            form.save_m2m()
+            city.touch()
+        messages.success(
+            request, f"Saved. {form.instance.title} is {'public' if form.instance.is_public else 'private'}."
+        )
+        return redirect("city-access", name)
+    return render(request, "cities/access.html", {"city": city, "form": form})
