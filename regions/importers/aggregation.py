@@ -9,6 +9,7 @@ import pandas as pd
 import shapely
 
 from regions.importers.region_index import RegionIndex
+from regions.importers.repair import repaired
 
 TOTALS = ("sum", "count")
 # An overlap below this share of both polygons is the rounding of their coordinates.
@@ -57,8 +58,9 @@ def _overlaps(regions: RegionIndex, shapes: np.ndarray) -> pd.DataFrame:
     source, region = regions.tree.query(shapes)
     near = np.unique(source)
     metric = np.full(len(shapes), None, dtype=object)
-    metric[near] = _valid(regions.metric.from_wgs84(shapes[near]))
-    targets = _valid(regions.metric_shapes)
+    # Projection can make a narrow polygon cross itself.
+    metric[near] = repaired(regions.metric.from_wgs84(shapes[near]))
+    targets = repaired(regions.metric_shapes)
     shapely.prepare(metric)
     areas = np.zeros(len(source))
     for start in range(0, len(source), BATCH):
@@ -82,8 +84,3 @@ def _shared_area(sources: np.ndarray, targets: np.ndarray) -> np.ndarray:
     areas = shapely.area(targets) * within
     areas[crossing] = shapely.area(shapely.intersection(sources[crossing], targets[crossing]))
     return areas
-
-
-def _valid(shapes: np.ndarray) -> np.ndarray:
-    """Projection can make a narrow polygon cross itself."""
-    return shapely.make_valid(shapes, method="structure", keep_collapsed=False)

@@ -15,7 +15,7 @@ SPELLINGS = {
     rf"(?:[{mark}][0-9]*)?|[{mark}][0-9]+){EXPONENT}"
     for mark, group in ((".", ","), (",", "."))
 }
-CURRENCY = r"(?:US\$|R\$|[$€£¥₹￥]|USD|EUR|GBP|CHF|CNY|RMB)"
+CURRENCY = r"(?:US\$|R\$|[$€£¥₹]|USD|EUR|GBP|CHF|CNY|RMB)"
 SEXAGESIMAL = re.compile(
     r"""([NSEW-]?)\s*([\d.]+)\s*(?:[°º]\s*(?:([\d.]+)\s*['′’]\s*(?:([\d.]+)\s*(?:["″”]|'')?)?)?)?\s*([NSEW]?)"""
 )
@@ -26,7 +26,7 @@ def texts(column: pd.Series) -> pd.Series:
     """Stripped text, "" where there is none. A map file's whole numbers lose the ".0" that a gap gave them."""
     if pd.api.types.is_float_dtype(column):
         column = column.map(lambda value: f"{value:.0f}" if value.is_integer() else str(value), na_action="ignore")
-    return column.astype("string[pyarrow]").fillna("").str.replace("\0", "").str.strip()
+    return column.astype("string[pyarrow]").fillna("").str.replace("\0", "").str.strip().str.normalize("NFC")
 
 
 def is_blank(column: pd.Series) -> pd.Series:
@@ -78,6 +78,9 @@ def dates(table: pd.DataFrame, column: str) -> pd.Series:
     cells.loc[short.index] = short[3].str.replace(r"^(\d\d)$", r"20\1", regex=True) + "-" + month + "-" + day
     cells = cells.str.replace(r"^(\d{4}):(\d\d):", r"\1-\2-", regex=True).where(cells.str.contains(r"\d{4}"))
     parsed = pd.to_datetime(cells, format="mixed", errors="coerce", utc=True)
+    # A spreadsheet's date that has lost its format is a count of days.
+    serials = cells[cells.str.fullmatch(r"[2-5]\d{4}(?:[.,]\d+)?", na=False)].str[:5].astype(int)
+    parsed = parsed.fillna(pd.to_datetime(serials, unit="D", origin="1899-12-30", utc=True))
     return parsed.dt.date.astype(object).where(parsed.notna(), None)
 
 
@@ -92,13 +95,13 @@ def match_ids(cells: pd.Series, known: Iterable[str]) -> pd.Series:
 
 
 def _loosely(ids: pd.Series) -> pd.Series:
-    return ids.str.normalize("NFC").str.lower().str.replace(r"^0*(\d+)(?:\.0)?$", r"\1", regex=True)
+    return texts(ids).str.lower().str.replace(r"^0*(\d+)(?:\.0)?$", r"\1", regex=True)
 
 
 def _bare(column: pd.Series) -> pd.Series:
-    """Without currency signs and typographic spaces and dashes; an accountant's (12) is -12."""
-    cells = texts(column).str.replace("[\u00a0\u202f\u2009]", " ", regex=True).str.replace("’", "'")
-    cells = cells.str.replace("[−–]", "-", regex=True).str.replace(r"^\((.+)\)$", r"-\1", regex=True)
+    """Without currency signs and typographic spaces, digits and dashes; an accountant's (12) or 12- is -12."""
+    cells = texts(column).str.normalize("NFKC").str.replace("’", "'").str.replace("[−–]", "-", regex=True)
+    cells = cells.str.replace(r"^\((.+)\)$", r"-\1", regex=True).str.replace(r"^(.*\d)-$", r"-\1", regex=True)
     return cells.str.replace(rf"^(-?){CURRENCY} *| *(?:{CURRENCY}|%)$", r"\1", regex=True)
 
 

@@ -16,9 +16,10 @@ from regions.importers.columns import REGION_ID, find_column, row_names
 from regions.importers.crs import coordinate_system, local_metric_crs
 from regions.importers.features import read_polygons, to_wgs84, without
 from regions.importers.grid import square_grid
-from regions.importers.indicators import save_region_columns
 from regions.importers.places import count_places
+from regions.importers.region_columns import save_region_columns
 from regions.importers.region_index import RegionIndex
+from regions.importers.repair import repaired
 from regions.importers.report import Report
 from regions.importers.saving import batches, insert_rows, recording
 from regions.models import City, Photo, Place, Region
@@ -72,8 +73,8 @@ def add_city(
             raise UserError(f"{name} is already the name of a reference collection. Choose another.")
         with recording(city, report, crs=crs or "") as record:
             _save_regions(city, found, metric_crs, report, replace)
-            if rows is not None and (report.added or report.replaced):
-                save_region_columns(city, rows, record, report)
+            if rows is not None:
+                save_region_columns(rows, record, report, replace)
         _update_details(city, title, public, report)
     return report
 
@@ -101,23 +102,27 @@ def _box(bbox: Sequence[float] | str | None, crs: str | None) -> np.ndarray:
 
 
 def _metric_crs(shapes: np.ndarray) -> str:
+    _check_span(shapes)
+    return local_metric_crs(*shapely.total_bounds(shapes))
+
+
+def _check_span(shapes: np.ndarray) -> None:
     west, south, east, north = shapely.total_bounds(shapes)
     if max(east - west, north - south) > WIDEST_DEGREES:
         raise UserError(
             f"The area spans {west:.1f}, {south:.1f} to {east:.1f}, {north:.1f}, and the limit is {WIDEST_DEGREES} "
             "degrees each way. Check its coordinates, and split an area that crosses the 180th meridian."
         )
-    return local_metric_crs(west, south, east, north)
 
 
 def _grid(parts: np.ndarray, metric_crs: str, side: int, progress: Progress) -> pd.DataFrame:
     if not 50 <= side <= 50_000:
         raise UserError("A cell's side must be between 50 and 50,000 metres.")
     metric = coordinate_system(metric_crs)
-    outline = shapely.union_all(shapely.make_valid(metric.from_wgs84(parts), method="structure"))
+    outline = shapely.union_all(repaired(metric.from_wgs84(parts)))
     squares = square_grid(outline, side, progress)
     squares["geometry"] = metric.to_wgs84(squares["geometry"].to_numpy())
-    _metric_crs(squares["geometry"].to_numpy())
+    _check_span(squares["geometry"].to_numpy())
     return squares
 
 
@@ -203,6 +208,7 @@ def _rejoin(city: City, kept: pd.DataFrame) -> None:
         for region, group in rows.groupby(index.keys_at(rows["lon"], rows["lat"])):
             for batch in batches(group["pk"].tolist()):
                 model.objects.filter(pk__in=batch).update(region_id=int(region))
+    city.indicators.filter(observations=None).delete()
     count_places(index)
 
 

@@ -12,6 +12,7 @@ LATITUDE = ["latitude", "lat", "latitud", "latitudine", "breitengrad", "纬度",
 for _names, _axis in ((LONGITUDE, "x"), (LATITUDE, "y")):
     _names += [form.format(name) for form in ("gps{}", "decimal{}", "{}dd", "{}deg", "{}wgs84") for name in _names[:3]]
     _names += [f"{_axis}coord", f"{_axis}coordinate", f"point{_axis}", f"coord{_axis}"]
+SHAPEFILE_NAME_LENGTH = 10
 REGION_ID = ["region_id", "region", "id", "geoid", "code", "cell_id", "grid_id"]
 
 

@@ -13,6 +13,7 @@ from regions.importers import cells
 from regions.importers.archives import unpacked, with_suffix
 from regions.importers.columns import LATITUDE, LONGITUDE, column_list, find_column, row_names
 from regions.importers.crs import coordinate_system
+from regions.importers.repair import repaired
 from regions.importers.report import Report
 from regions.importers.tables import TABLES, read_table
 from regions.importers.vectors import VECTORS, read_vector
@@ -102,12 +103,8 @@ def placed(rows: pd.DataFrame, report: Report, crs: str | None, city: City | Non
 def polygons(rows: pd.DataFrame, report: Report) -> pd.DataFrame:
     """Those of the placed rows that have an area, with invalid outlines repaired."""
     rows = without(rows, shapely.get_dimensions(rows["geometry"].to_numpy()) < 2, report, "not a polygon")
-    shapes = rows["geometry"].to_numpy().copy()
-    for mixed in np.flatnonzero(shapely.get_type_id(shapes) == shapely.GeometryType.GEOMETRYCOLLECTION):
-        parts = shapely.get_parts(shapely.get_parts(shapes[mixed]))
-        shapes[mixed] = shapely.multipolygons(parts[shapely.get_type_id(parts) == shapely.GeometryType.POLYGON])
-    invalid = ~shapely.is_valid(shapes)
-    shapes[invalid] = shapely.make_valid(shapes[invalid], method="structure", keep_collapsed=False)
+    invalid = ~shapely.is_valid(rows["geometry"].to_numpy())
+    shapes = repaired(rows["geometry"].to_numpy())
     flat = shapely.area(shapes) == 0
     report.note_all(row_names(rows[invalid & ~flat]), "Invalid polygons that were repaired")
     return without(rows.assign(geometry=shapes), flat, report, "a polygon without area")

@@ -10,22 +10,26 @@ from regions.errors import UserError
 from regions.importers import aggregation, cells
 from regions.importers.aggregation import TOTALS
 from regions.importers.archives import unpacked, with_suffix
-from regions.importers.china import SHIFTS
-from regions.importers.columns import REGION_ID, column_list, find_column, require_column, row_names
+from regions.importers.columns import (
+    REGION_ID,
+    SHAPEFILE_NAME_LENGTH,
+    column_list,
+    find_column,
+    require_column,
+    row_names,
+)
 from regions.importers.crs import coordinate_system
 from regions.importers.features import has_positions, placed, polygons, read_rows, without
-from regions.importers.observations import has_values, indicator_named, save_observations
+from regions.importers.observations import NEVER_NEGATIVE, has_values, indicator_named, save_observations
 from regions.importers.rasters import GEOTIFFS
 from regions.importers.region_index import RegionIndex
 from regions.importers.report import Report
 from regions.importers.saving import recording
 from regions.importers.zonal import from_rasters
-from regions.models import City, CityIndicator, Import, Indicator
+from regions.models import City, CityIndicator, Indicator
 from regions.progress import Progress, no_progress
 
 AGGREGATES = ("sum", "mean", "median", "count")
-# In these, a negative number such as -999 is a code for "unknown".
-NEVER_NEGATIVE = {"population", "house_price", "gdp", "poi"}
 
 
 def import_indicator(
@@ -72,26 +76,6 @@ def import_indicator(
         series.indicator, series.imported = indicator, record
         _save(series, regions, observed, report, replace)
     return report
-
-
-def save_region_columns(city: City, rows: pd.DataFrame, record: Import, report: Report) -> None:
-    """Columns of a regions file that are named for a known indicator. A later import of one takes its place."""
-    regions = RegionIndex(city)
-    positions = regions.codes.get_indexer(rows["_code"])
-    city.indicators.filter(imported__kind="regions").delete()
-    for indicator in Indicator.objects.exclude(pk__in=city.indicators.values("indicator")):
-        try:
-            column = find_column(rows, [indicator.name])
-            values = cells.numbers(rows, column).to_numpy() if column else np.full(len(rows), np.nan)
-        except UserError as error:
-            report.note(f"The column {indicator.name} was not imported. {error}")
-            continue
-        usable = values >= (0 if indicator.name in NEVER_NEGATIVE else -np.inf)
-        if usable.any():
-            kind = {"unit": indicator.default_unit, "is_total": indicator.default_is_total}
-            series = CityIndicator(city=city, indicator=indicator, imported=record, **kind)
-            save_observations(series, regions, pd.DataFrame({"value": values}, index=positions)[usable])
-            report.note(f"The column {column} gave {indicator.name} for {usable.sum():,} regions.")
 
 
 def _check_options(aggregate: str | None, unit: str | None, year: int | None) -> None:
@@ -142,7 +126,11 @@ def _with_values(rows: pd.DataFrame, name: str, column: str | None, how: str, re
     """The rows that have a number, with it as ``_value``."""
     if how == "count":
         return rows.assign(_value=1.0)
-    column = require_column(rows, [column] if column else [name, "value"], "Say which holds the values (--column).")
+    column = require_column(
+        rows,
+        [column] if column else [name, name[:SHAPEFILE_NAME_LENGTH], "value"],
+        "Say which holds the values (--column).",
+    )
     rows = without(rows, cells.is_blank(rows[column]), report, f"no {column}")
     rows = rows.assign(_value=cells.numbers(rows, column))
     rows = without(rows, rows["_value"].isna(), report, f"{column} is not a number", column)
@@ -168,7 +156,7 @@ def _check_same_datum(regions: RegionIndex, rows: pd.DataFrame, crs: str | None)
     """A file cannot declare BD-09 or GCJ-02, so forgetting to say it again would move every value by a region."""
     added = regions.city.imports.filter(kind="regions").order_by("pk").last()
     datum = added.report.get("crs") if added else None
-    if crs or not datum or coordinate_system(datum).shift not in SHIFTS.values():
+    if crs or not datum or not coordinate_system(datum).shift:
         return
     column = find_column(rows, REGION_ID)
     if column and cells.texts(rows[column]).isin(regions.codes).all():

@@ -42,7 +42,7 @@ def store_mosaic(imagery: Imagery, progress: Progress) -> str | None:
             for done, block in enumerate(blocks):
                 progress("Drawing the base map", done, len(blocks))
                 (upper, lower), (first, last) = block.toranges()
-                corners = transform * (np.array([first, first, last, last]), np.array([upper, lower, lower, upper]))
+                corners = transform @ (np.array([first, first, last, last]), np.array([upper, lower, lower, upper]))
                 drawn = imagery.draw(*mercator.to_lon_lat(*corners), block.width, block.height)
                 file.write(np.asarray(drawn).transpose(2, 0, 1), window=block)
         progress("Packing the base map", 0, 0)

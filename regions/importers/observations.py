@@ -10,6 +10,9 @@ from regions.importers.region_index import RegionIndex
 from regions.importers.saving import insert_rows
 from regions.models import CityIndicator, Indicator, Observation
 
+# In these, a negative number such as -999 is a code for "unknown".
+NEVER_NEGATIVE = {"population", "house_price", "gdp", "poi"}
+
 
 def indicator_named(name: str, unit: str | None, is_total: bool) -> Indicator:
     """The indicator, or an unsaved new one. "House price" is house_price."""

@@ -28,7 +28,7 @@ other_tags=no
 def read_extract(path: Path, bounds: tuple[float, ...]) -> pd.DataFrame:
     """The tagged nodes and areas within the bounds, with a column for each key that can make a place."""
     wanted = " OR ".join(f'"{key}" IS NOT NULL' for key in TAGS)
-    with gdal_source(path) as source, tempfile.TemporaryDirectory(prefix="urbanportal-") as scratch:
+    with gdal_source(path) as (source, _), tempfile.TemporaryDirectory(prefix="urbanportal-") as scratch:
         settings = Path(scratch, "osm.ini")
         settings.write_text(SETTINGS)
         # Files from Overpass and from editors are not sorted by id, which GDAL's own index needs.

@@ -10,12 +10,14 @@ from regions.errors import UserError
 from regions.images import delete_unused_images, save_images
 from regions.importers.archives import unpacked, with_suffix
 from regions.importers.cities import check_name, default_title
+from regions.importers.columns import find_column
 from regions.importers.exif import camera_details
 from regions.importers.image_files import images_by_id, store_files
-from regions.importers.photo_table import read_photo_table
+from regions.importers.photo_table import FILE, read_photo_table
 from regions.importers.region_index import RegionIndex
 from regions.importers.report import Report
 from regions.importers.saving import insert_rows, recording, staged_images
+from regions.importers.tables import read_table
 from regions.models import City, Import, Photo
 from regions.progress import Progress, no_progress
 
@@ -83,6 +85,8 @@ def _table_among(files: dict[str, Path], report: Report) -> Path | None:
     if len(tables) != 1:
         return None
     ((name, file),) = tables.items()
+    if not find_column(read_table(file, Report("photos", name)), FILE):
+        return None
     report.note(f"Details come from {name}, which lies among the photos.")
     return file
 

@@ -35,7 +35,7 @@ class PixelGrid:
 
     def pixels(self, lon: np.ndarray, lat: np.ndarray) -> Coordinates:
         """Columns and rows."""
-        return ~self.transform * self.system.from_lon_lat(lon, lat)
+        return ~self.transform @ self.system.from_lon_lat(lon, lat)
 
     def in_pixels(self, shapes: np.ndarray) -> np.ndarray:
         return shapely.transform(shapely.segmentize(shapes, 0.05), self.pixels, interleaved=False)
@@ -57,7 +57,7 @@ class PixelGrid:
         """In WGS 84."""
         (top, bottom), (left, right) = window.toranges()
         box = shapely.segmentize(shapely.box(left, top, right, bottom), max(window.width, window.height) / 8)
-        return shapely.transform(box, lambda x, y: self.system.to_lon_lat(*self.transform * (x, y)), interleaved=False)
+        return shapely.transform(box, lambda x, y: self.system.to_lon_lat(*self.transform @ (x, y)), interleaved=False)
 
 
 @contextmanager
@@ -90,7 +90,7 @@ def pixel_grid(dataset: rasterio.DatasetReader, path: Path, crs: str | None) -> 
             raise UserError(f"{world_file.name} is not a world file of six numbers.") from None
     if transform.is_degenerate:
         return None
-    centre = shapely.points([transform * (dataset.width / 2, dataset.height / 2)])
+    centre = shapely.points([transform @ (dataset.width / 2, dataset.height / 2)])
     to_wgs84(centre, path.name, crs, dataset.crs)
     return PixelGrid(coordinate_system(crs, dataset.crs), transform, dataset.width, dataset.height)
 

@@ -10,7 +10,7 @@ import pandas as pd
 import PIL.Image
 import shapely
 from django.core.files.storage import default_storage
-from django.db import transaction
+from django.db import connection, transaction
 
 from regions.errors import UserError
 from regions.images import delete_unused_images, save_images, store_image
@@ -61,8 +61,8 @@ def import_satellite(
         if lacking := sum(not (sha256 or key in changes) for key, sha256 in old.items()):
             report.note(f"{lacking:,} of the {len(old):,} regions have no image.")
         mosaic = store_mosaic(imagery, progress) if imagery and changes else None
-        progress("Saving images", 0, 0)
         try:
+            progress("Saving images", 0, 0)
             with recording(city, report) as record:
                 used = set(changes.values())
                 save_images([image for image in staged if image.sha256 in used])
@@ -173,8 +173,11 @@ def _changes(
 
 
 def _save(record: Import, changes: dict[int, str], mosaic: str | None, credit: str) -> None:
-    for key, sha256 in changes.items():
-        Region.objects.filter(pk=key).update(satellite_id=sha256, satellite_credit=credit, satellite_import=record)
+    with connection.cursor() as cursor:
+        # One statement for all, as the ORM would hold the write lock for a minute on a large city.
+        columns = "satellite_id = %s, satellite_credit = %s, satellite_import_id = %s"
+        values = [(sha256, credit, record.pk, key) for key, sha256 in changes.items()]
+        cursor.executemany(f"UPDATE {Region._meta.db_table} SET {columns} WHERE id = %s", values)
     if mosaic:
         Mosaic.objects.create(city=record.city, file=mosaic, credit=credit, imported=record)
     for superseded in record.city.imports.filter(kind="satellite", regions=None).exclude(pk=record.pk):

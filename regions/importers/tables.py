@@ -7,7 +7,7 @@ import re
 import zipfile
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from itertools import chain, islice, takewhile
 from pathlib import Path
 from typing import Any
 
@@ -18,9 +18,11 @@ import pandas as pd
 from regions.errors import UserError
 from regions.importers import limits
 from regions.importers.archives import ZIP_ERRORS, check_expansion, existing
+from regions.importers.columns import LATITUDE, REGION_ID
 from regions.importers.report import Report
 
 TABLES = {".csv", ".tsv", ".txt", ".xlsx", ".xlsm"}
+USUAL_HEADERS = {*LATITUDE, *REGION_ID, "file", "left_id"}
 SAMPLE = 200
 BATCH = 50_000
 Row = tuple[int, list[str]]
@@ -131,10 +133,15 @@ def _filled(rows: Iterable[Row]) -> Iterator[Row]:
 
 
 def _header_position(sample: list[Row]) -> int:
-    """The first row that is as full as the usual row; titles above it are emptier. Its corner may be blank."""
+    """The first row that is as full as the usual row; titles above it are emptier. Its corner may be blank.
+
+    Under a full row of group titles, the header is the one with the usual column names.
+    """
     filled = [len(cells) - cells.count("") for _, cells in sample]
     usual = max(Counter(filled).items(), key=lambda item: item[::-1])[0]
-    return next(i for i, (_, cells) in enumerate(sample) if filled[i] + (filled[i] > 1 and not cells[0]) >= usual)
+    full = [i for i, (_, cells) in enumerate(sample) if filled[i] + (filled[i] > 1 and not cells[0]) >= usual]
+    in_words = takewhile(lambda i: not re.search(r"\d", "".join(sample[i][1])), full[:3])
+    return next((i for i in in_words if USUAL_HEADERS & {cell.lower() for cell in sample[i][1]}), full[0])
 
 
 def _frame(rows: Iterator[Row], name: str, report: Report | None) -> pd.DataFrame:

@@ -101,15 +101,14 @@ def _folder(named: dict[tuple[int, ...], Path], bounds: np.ndarray, crs: str | N
     zoom = max(named)[0]
     paths = {(x, y): path for (z, x, y), path in named.items() if z == zoom}
 
-    def tiles(paths: dict[tuple[int, int], Path]) -> Tiles:
+    def tiles(at: dict[tuple[int, int], Path]) -> Tiles:
         return Tiles(
-            zoom, np.array(list(paths)), lambda *at: paths[at].read_bytes() if at in paths else None, crs, report
+            zoom, np.array(list(at)), lambda x, y: at[x, y].read_bytes() if (x, y) in at else None, crs, report
         )
 
     # gdal2tiles counts rows from the south by default, which would put the tiles in the other hemisphere.
-    return next(iter(_over(bounds, [tiles(paths)])), None) or tiles(
-        {(x, 2**zoom - 1 - y): path for (x, y), path in paths.items()}
-    )
+    from_south = {(x, 2**zoom - 1 - y): path for (x, y), path in paths.items()}
+    return next(iter(_over(bounds, [tiles(paths)])), None) or tiles(from_south)
 
 
 def _mbtiles(path: Path, crs: str | None, report: Report, stack: ExitStack) -> Tiles:

@@ -6,6 +6,7 @@ import tempfile
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -29,13 +30,25 @@ SHAPEFILE_PARTS = {".shp", ".shx", ".dbf", ".prj", ".cpg"}
 KML_DISPLAY_FIELDS = ["timestamp", "begin", "end", "altitudeMode", "tessellate", "extrude", "visibility", "drawOrder"]
 
 
+@dataclass
+class Listing:
+    """What a GeoJSON file lists, which GDAL does not tell."""
+
+    features: int = 0
+    numbered: int = 0
+
+
 def read_vector(path: Path, layer: str | None = None) -> gpd.GeoDataFrame:
     """In the file's own CRS, indexed by feature number from 1. The folders of a KML file are read as one layer."""
     if path.suffix.lower() in PARQUET:
         frame = _read_parquet(path)
     else:
-        with gdal_source(path) as source:
-            frame = pd.concat([_read_layer(source, name, path.name) for name in _layers(source, layer, path.name)])
+        with gdal_source(path) as (source, listed):
+            frame = pd.concat(
+                [_read_layer(source, name, path.name, listed) for name in _layers(source, layer, path.name)]
+            )
+        if (lost := listed.features - len(frame)) > 0:
+            raise UserError(f'{lost:,} features of {path.name} lack their "type": "Feature". Add it.')
     if path.suffix.lower() == ".kml":
         frame = frame.drop(columns=KML_DISPLAY_FIELDS, errors="ignore").dropna(axis="columns", how="all")
     if frame.empty:
@@ -48,26 +61,30 @@ def read_vector(path: Path, layer: str | None = None) -> gpd.GeoDataFrame:
 
 
 @contextmanager
-def gdal_source(path: Path) -> Iterator[Path]:
-    """A copy under a plain name: pyogrio reads "!" in a path as a way into another file, and GDAL looks next door."""
+def gdal_source(path: Path) -> Iterator[tuple[Path, Listing]]:
+    """A checked copy under a plain name, and what it lists if it is GeoJSON.
+
+    pyogrio reads "!" in a path as a way into another file, and GDAL looks at the files next door.
+    """
     _unload_other_drivers()
     suffix = path.suffix.lower()
     parts = _shapefile_parts(path) if suffix == ".shp" else [path]
-    _refuse_linked_crs(path)
+    listed = _check_json(path)
     with tempfile.TemporaryDirectory(prefix="urbanportal-") as scratch, warnings.catch_warnings():
         warnings.simplefilter("ignore")
         for part in parts:
             shutil.copyfile(part, Path(scratch, f"input{part.suffix.lower()}"))
         try:
-            yield Path(scratch, f"input{suffix}")
+            yield Path(scratch, f"input{suffix}"), listed
         except (DataSourceError, DataLayerError, UnicodeDecodeError):
-            raise UserError(f"{path.name} is damaged, or is not the {suffix} file that its name says.") from None
+            raise _misnamed(path) from None
 
 
 @cache
 def _unload_other_drivers() -> None:
     """For the whole process, as pyogrio takes no list of drivers. GeoDjango has loaded the same library."""
-    pyogrio.set_gdal_config_options({"OGR_SKIP": ",".join(set(pyogrio.list_drivers()) - DRIVERS)})
+    others = ",".join(set(pyogrio.list_drivers()) - DRIVERS)
+    pyogrio.set_gdal_config_options({"OGR_SKIP": others, "OGR_SQLITE_STATIC_VIRTUAL_OGR": False})
     lgdal.GDALAllRegister()
     if not set(pyogrio.list_drivers()) <= DRIVERS:
         raise RuntimeError("GDAL_LIBRARY_PATH must be the GDAL that pyogrio uses.")
@@ -81,33 +98,43 @@ def _shapefile_parts(path: Path) -> list[Path]:
     return list(parts.values())
 
 
-def _refuse_linked_crs(path: Path) -> None:
-    """GDAL would download a GeoJSON CRS that is given as a link."""
-
-    def check(pairs: list[tuple[str, Any]]) -> Any:
-        for key, value in pairs:
-            if key.lower().startswith("crs") and value is True:
-                raise UserError(f"{path.name} gives its CRS as a link, which is not followed. Save it in WGS 84.")
-        kinds = [str(value).lower() for key, value in pairs if key.lower().startswith("type")]
-        return any(kind.startswith(("link", "url")) for kind in kinds)
-
+def _check_json(path: Path) -> Listing:
+    """Read GeoJSON before GDAL does, which would download a CRS that is given as a link."""
     with path.open("rb") as file:
-        is_binary = file.read(4) in (b"SQLi", b"\0\0\x27\x0a", b"fgb\x03")
-    if is_binary or not _may_be_json(path):
-        return
+        # Whatever is not plainly another format may be taken for GeoJSON.
+        if file.read(1000).lstrip(b"\xef\xbb\xbf \t\r\n").startswith((b"<", b"\0", b"SQLite format 3\0", b"fgb\x03")):
+            return Listing()
+    if path.suffix.lower() not in (".json", ".geojson"):
+        raise _misnamed(path)
     limits.check_limit(path.stat().st_size, limits.MAX_TABLE_BYTES, f"{path.name} has", "bytes", "Use a GeoPackage.")
+    link, listed = object(), Listing()
+
+    def inspect(pairs: list[tuple[str, Any]]) -> object:
+        """Keeps nothing of an object but whether it is a link."""
+        found = None
+        for key, value in pairs:
+            key = key.lower()
+            if key.startswith("crs") and value is link:
+                raise UserError(f"{path.name} gives its CRS as a link, which is not followed. Save it in WGS 84.")
+            if key.startswith("type") and str(value).lower().startswith(("link", "url")):
+                found = link
+            if key == "features" and isinstance(value, list):
+                listed.features = len(value)
+            if key == "id" and isinstance(value, int) and "geometry" in dict(pairs):
+                listed.numbered += 1
+        return found
+
     try:
-        json.loads(path.read_bytes(), object_pairs_hook=check, strict=False)
+        json.loads(path.read_text("utf-8-sig"), object_pairs_hook=inspect, strict=False)
     except UnicodeDecodeError:
         raise UserError(f"{path.name} is not in UTF-8, as GeoJSON must be. Save it again as UTF-8.") from None
     except (ValueError, RecursionError) as error:
         raise UserError(f"{path.name} is not valid GeoJSON: {error}.") from None
+    return listed
 
 
-def _may_be_json(path: Path) -> bool:
-    """Anything that does not start as XML or an OpenStreetMap PBF does; GDAL also takes JSON inside a function call."""
-    with path.open("rb") as file:
-        return not file.read(1000).lstrip(b"\xef\xbb\xbf \t\r\n").startswith((b"<", b"\0"))
+def _misnamed(path: Path) -> UserError:
+    return UserError(f"{path.name} is damaged, or is not the {path.suffix.lower()} file that its name says.")
 
 
 def _layers(source: Path, wanted: str | None, name: str) -> list[str]:
@@ -121,15 +148,14 @@ def _layers(source: Path, wanted: str | None, name: str) -> list[str]:
     return layers
 
 
-def _read_layer(source: Path, layer: str, name: str) -> gpd.GeoDataFrame:
+def _read_layer(source: Path, layer: str, name: str, listed: Listing) -> gpd.GeoDataFrame:
     info = pyogrio.read_info(source, layer=layer)
     limits.check_limit(info["features"], limits.MAX_ROWS, f"{name} has", "features", "Clip it to the city.")
     # A GeoPackage's key column, and a GeoJSON feature's whole-number id, are not among the fields.
     key = info["fid_column"]
     options = {"DATE_AS_STRING": "YES"} if info["driver"] == "GeoJSON" else {}
     frame = pyogrio.read_dataframe(source, layer=layer, force_2d=True, on_invalid="fix", fid_as_index=True, **options)
-    is_numbered = info["driver"] == "GeoJSON" and list(frame.index) != list(range(len(frame)))
-    if (key or is_numbered) and (key or "id") not in frame:
+    if (key or listed.numbered == len(frame)) and (key or "id") not in frame:
         frame[key or "id"] = frame.index
     return frame
 

@@ -1,9 +1,9 @@
 """Sum or average rasters over regions, counting each pixel by the share of it that a region covers."""
 
+import json
 from collections.abc import Iterator
 from pathlib import Path
 
-import geopandas as gpd
 import numpy as np
 import pandas as pd
 import rasterio
@@ -105,5 +105,6 @@ def _read(dataset: rasterio.DatasetReader, band: int, block: Window) -> np.ndarr
 def _extract(values: np.ndarray, block: Window, shapes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     # Rows count downwards, and exactextract's y upwards.
     raster = NumPyRasterSource(np.ascontiguousarray(values[::-1]), *_edges(block))
-    found = exact_extract(raster, gpd.GeoDataFrame(geometry=shapes), ["sum", "count"], output="pandas")
+    features = [{"type": "Feature", "geometry": json.loads(text)} for text in shapely.to_geojson(shapes)]
+    found = exact_extract(raster, features, ["sum", "count"], output="pandas")
     return found["sum"].to_numpy(), found["count"].to_numpy()
