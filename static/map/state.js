@@ -21,6 +21,8 @@ export const state = {
   /** "other" while a second region is awaited, "area" while one is drawn through `sketch`. */
   mode: null,
   sketch: null,
+  /** Whether street photos are on the map. */
+  hasPoints: false,
   /** The photo on show, the one kept for a comparison, and a search result's position. */
   shownPhoto: null,
   firstPhoto: null,

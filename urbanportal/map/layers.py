@@ -20,9 +20,16 @@ class CityMeasure:
     observed: CityIndicator | None = None
     estimate: Estimate | None = None
 
+    @property
+    def source(self) -> str:
+        """Of the observed values: as stated, or else the name of the file that they came in."""
+        if not self.observed:
+            return ""
+        return self.observed.source or (self.observed.imported.source if self.observed.imported else "")
+
 
 def city_measures(city: City) -> list[CityMeasure]:
-    observed = {row.indicator: row for row in city.indicators.current()}  # type: ignore[attr-defined]
+    observed = {row.indicator: row for row in city.indicators.current().select_related("imported")}  # type: ignore[attr-defined]
     live = Estimate.objects.filter(version__live__city=city).select_related("indicator", "version__city")
     estimates = {row.indicator: row for row in live}
     indicators = sorted({*observed, *estimates}, key=lambda indicator: indicator.pk)
@@ -45,7 +52,7 @@ def _measure_layers(measure: CityMeasure) -> Iterator[Layer]:
             lambda: estimate.predictions.values_list("region_id", "predicted"),
             estimate.unit,
             estimate.is_total,
-            note="Each region is predicted without its own observed value.",
+            note="Made without the region's own observed value.",
         )
     if observed:
         yield Layer(
@@ -55,7 +62,7 @@ def _measure_layers(measure: CityMeasure) -> Iterator[Layer]:
             lambda: observed.observations.values_list("region_id", "value"),
             observed.unit,
             observed.is_total,
-            note=", ".join(str(part) for part in (observed.source, observed.year) if part),
+            note=", ".join(str(part) for part in (measure.source, observed.year) if part),
         )
     if estimate and observed and (estimate.unit, estimate.is_total) == (observed.unit, observed.is_total):
         yield Layer(

@@ -28,7 +28,7 @@ def _indicators(state: Snapshot, region: Region) -> list[dict[str, Any]]:
         row: dict[str, Any] = {"name": name, "title": measure.indicator.title, "observed": None, "predicted": None}
         if measure.observed and (seen := observations.get(measure.observed.pk)):
             rank = _rank(state.column(f"observed:{name}"), seen.value)
-            row["observed"] = {"row": seen, "series": measure.observed, "rank": rank}
+            row["observed"] = {"row": seen, "series": measure.observed, "credit": measure.source, "rank": rank}
         if measure.estimate and (guess := predictions.get(measure.estimate.pk)):
             rank = _rank(state.column(f"predicted:{name}"), guess.predicted)
             row["predicted"] = {"row": guess, "unit": measure.estimate.unit, "rank": rank}
@@ -47,9 +47,11 @@ def _places(region: Region) -> list[dict[str, Any]]:
     ]
 
 
-def accepted_caption(**subject: Any) -> ScoredCaption | None:
+def shown_caption(**subject: Any) -> dict[str, Any]:
     """``subject`` is a region or photo with its present image: a caption of a replaced image no longer holds."""
-    return ScoredCaption.objects.filter(is_accepted=True, **subject).first()
+    caption = ScoredCaption.objects.filter(**subject).first()
+    is_rejected = caption is not None and not caption.is_accepted
+    return {"caption": None if is_rejected else caption, "is_caption_rejected": is_rejected}
 
 
 def region_profile(state: Snapshot, region: Region) -> dict[str, Any]:
@@ -57,7 +59,7 @@ def region_profile(state: Snapshot, region: Region) -> dict[str, Any]:
         "region": region,
         "indicators": _indicators(state, region),
         "perception": region_perception(region),
-        "caption": accepted_caption(region=region, image=region.satellite_id or ""),
+        **shown_caption(region=region, image=region.satellite_id or ""),
         "photos": region.photos.order_by("pk").values_list("pk", flat=True)[:MAX_PHOTOS],
         "photo_count": region.photos.count(),
         "places": _places(region),

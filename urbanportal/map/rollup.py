@@ -7,7 +7,7 @@ import shapely
 
 from regions.errors import UserError
 from urbanportal.map.outlines import to_equal_area
-from urbanportal.map.overlaps import Overlaps
+from urbanportal.map.overlaps import SLIVER, Overlaps
 from urbanportal.map.snapshot import Snapshot
 
 
@@ -48,12 +48,8 @@ def district_table(state: Snapshot, key: str, weight: str) -> dict[str, Any]:
     if not state.layer(key).is_total:
         return {"rows": rows, "total": None, "outside": None, "counted_twice": None}
     column = state.column(key)
-    return {
-        "rows": rows,
-        "total": np.nansum(column),
-        "outside": np.nansum(column * np.maximum(1 - overlaps.assigned, 0)),
-        "counted_twice": np.nansum(column * np.maximum(overlaps.assigned - 1, 0)),
-    }
+    total, twice = np.nansum(column), np.nansum(column * np.maximum(overlaps.assigned - 1, 0))
+    return {"rows": rows, "total": total, "outside": total + twice - np.nansum(values), "counted_twice": twice}
 
 
 def drawn_area(corners: list[tuple[float, float]]) -> shapely.Geometry:
@@ -71,4 +67,8 @@ def area_summary(state: Snapshot, shape: shapely.Geometry, weight: str) -> dict[
         if layer.group not in ("Error", "Uncertainty"):
             values, shares = roll_up(state, overlaps, key, weight)
             rows.append({"layer": key, "value": present(values[0]), "covered_share": shares[0]})
-    return {"area_km2": overlaps.size[0] / 1e6, "region_count": np.sum(overlaps.share > 0.001), "rows": rows}
+    return {
+        "area_km2": overlaps.size[0] / 1e6,
+        "region_count": np.sum((overlaps.share > SLIVER) | (overlaps.overlap > SLIVER * overlaps.size[0])),
+        "rows": rows,
+    }

@@ -33,7 +33,7 @@ async function fetchCity(signal) {
 }
 
 function loadChanges(data) {
-  const show = (changes) => state.data === data && set({ changes });
+  const show = (changes) => state.data === data && String(changes) !== String(state.changes) && set({ changes });
   if (!data.model) return show([]);
   return json(cityUrl("map/changes")).then(({ changes }) => show(changes), (error) => sayProblem(error, reloadCity));
 }

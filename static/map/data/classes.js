@@ -72,10 +72,14 @@ function histogram(known, sorted, breaks) {
   const spread = 3 * (quantile(sorted, 0.9) - quantile(sorted, 0.1)) || Infinity;
   const from = Math.min(Math.max(sorted[0], quantile(sorted, 0.1) - spread), ...breaks);
   const to = Math.max(Math.min(sorted.at(-1), quantile(sorted, 0.9) + spread), ...breaks);
-  const counts = new Array(BINS).fill(0);
+  const [counts, sums] = [new Array(BINS).fill(0), new Float64Array(BINS)];
   const scale = BINS / (to - from || 1);
-  for (const value of known) counts[Math.max(0, Math.min(BINS - 1, Math.floor((value - from) * scale)))]++;
-  return { from, to, counts, isCutBelow: from > sorted[0], isCutAbove: to < sorted.at(-1) };
+  for (const value of known) {
+    const bin = Math.max(0, Math.min(BINS - 1, Math.floor((value - from) * scale)));
+    counts[bin]++;
+    sums[bin] += value;
+  }
+  return { from, to, counts, means: sums.map((sum, bin) => sum / counts[bin]), isCutBelow: from > sorted[0], isCutAbove: to < sorted.at(-1) };
 }
 
 export function classOf(breaks, value) {

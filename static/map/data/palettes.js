@@ -1,12 +1,13 @@
-// Colour-blind-safe palettes of seven classes: matplotlib's (CC0) and ColorBrewer's (Cynthia Brewer, Apache 2.0).
+// Colour-blind-safe palettes of seven classes: matplotlib's (CC0) and ColorBrewer's (Cynthia Brewer, Apache 2.0),
+// whose palest yellows are deepened here to stand out from an empty map.
 
 import { CLASS_COUNT } from "./classes.js";
 
 const SEQUENTIAL = {
-  ocean: { title: "Yellow to blue", colours: "ffffcc c7e9b4 7fcdbb 41b6c4 1d91c0 225ea8 0c2c84" },
+  ocean: { title: "Yellow to blue", colours: "f4ef9f c2e5a8 7fcdbb 41b6c4 1d91c0 225ea8 0c2c84" },
   viridis: { title: "Viridis", colours: "440154 443983 31688e 21918c 35b779 90d743 fde725" },
   cividis: { title: "Cividis", colours: "00224e 2a3f6d 575d6d 7d7c78 a59c74 d2c060 fee838" },
-  earth: { title: "Yellow to brown", colours: "ffffd4 fee391 fec44f fe9929 ec7014 cc4c02 8c2d04" },
+  earth: { title: "Yellow to brown", colours: "fff3b8 fedd83 fec44f fe9929 ec7014 cc4c02 8c2d04" },
 };
 const DIVERGING = {
   "blue-red": { title: "Blue to red", colours: "2166ac 67a9cf d1e5f0 f7f7f7 fddbc7 ef8a62 b2182b" },

@@ -1,12 +1,17 @@
 import { on, state } from "../state.js";
+import { currentBaseMap } from "./base-maps.js";
 import { canvasLayer } from "./canvas-layer.js";
 import { namedDistricts } from "./district-names.js";
 import { outline, paintChoropleth } from "./paint.js";
 
-const DEFAULT_OPACITY = 85;
+const OVER_BASE_MAP = 75;
 
-/** In per cent. */
-export const opacity = () => (Number(state.opacity) >= 0 && state.opacity !== null ? Number(state.opacity) : DEFAULT_OPACITY);
+/** In per cent. Unless one is chosen, a base map shows through. */
+export function opacity() {
+  const chosen = Number.parseFloat(state.opacity);
+  if (chosen >= 0) return chosen;
+  return state.data && currentBaseMap().url ? OVER_BASE_MAP : 100;
+}
 
 /** The drawn layer on a map, under the districts' borders. `marked()` gives the regions to pick out. */
 export function addChoropleth(map, marked = () => null) {
@@ -28,5 +33,5 @@ export function followChoropleth(map) {
     // What is on the canvas, for tests and benchmarks.
     Object.assign(dataset, { layer: state.drawn?.layer?.key ?? "", drawn: state.drawn?.count ?? 0, marked: state.marked?.length ?? "" });
   });
-  on(["opacity"], () => (canvas.style.opacity = opacity() / 100));
+  on(["opacity", "base", "data"], () => (canvas.style.opacity = opacity() / 100));
 }

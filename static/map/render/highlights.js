@@ -46,7 +46,9 @@ export function followHighlights(map) {
   const photoDot = (photo, colour) => (photo?.lat == null ? [] : [dot([photo.lat, photo.lon], colour, 8)]);
   follow(["hover"], () => (state.hover ? [L.polygon(state.hover.shapes.rings(state.hover.index), { ...QUIET, color: INK, weight: 1.75 })] : []));
   follow(["region", "other", "district", "corners"], selectionOutlines);
-  follow(["shownPhoto", "firstPhoto"], () => [...photoDot(state.firstPhoto, INK), ...photoDot(state.shownPhoto, SECOND)]);
+  // From afar, the dot of a photo that nobody chose would only hide its region.
+  const shownPhoto = () => (state.photo || state.hasPoints ? state.shownPhoto : null);
+  follow(["shownPhoto", "firstPhoto", "hasPoints"], () => [...photoDot(state.firstPhoto, INK), ...photoDot(shownPhoto(), SECOND)]);
   follow(["pin"], () => (state.pin ? [dot(state.pin, "#7c3aed", 7)] : []));
   follow(["sketch", "mode"], () => {
     if (state.mode !== "area") return [];

@@ -2,12 +2,12 @@
 
 import { MISSING } from "../data/classes.js";
 
-const FADED = 0.16;
+const FADED = 0.24;
 const BATCH = 64;
 /** Above this many shapes in view, those of a few pixels are written straight into the image. */
 const CROWD = 8000;
 const STAMP_PIXELS = 9;
-const BORDER_PIXELS = 9;
+const BORDER_PIXELS = 6;
 const MAX_OUTLINED = 2000;
 
 /** Where a point of `shapes` lies on the canvas: at `x * scale + dx`, `y * scale + dy`. */
@@ -119,6 +119,6 @@ export function paintChoropleth(context, view, drawn, marked) {
   }
   context.globalAlpha = 1;
   const isWide = (index) => (shapes.boxes[4 * index + 2] - shapes.boxes[4 * index]) * view.scale > BORDER_PIXELS * view.ratio;
-  if (traced.length <= CROWD) outline(context, view, shapes, "#ffffff70", 0.6, traced.filter(isWide));
+  if (traced.length <= CROWD) outline(context, view, shapes, "#1b253030", 0.5, traced.filter(isWide));
   if (marked?.length <= MAX_OUTLINED) outline(context, view, shapes, "#1b2530c0", 1, marked);
 }

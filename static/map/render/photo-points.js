@@ -3,7 +3,7 @@
 import { json } from "../../site/http.js";
 import { cityUrl, latestOnly } from "../data/api.js";
 import { classOf } from "../data/classes.js";
-import { on, state } from "../state.js";
+import { on, set, state } from "../state.js";
 import { notify } from "../ui/notices.js";
 import { canvasLayer } from "./canvas-layer.js";
 
@@ -32,6 +32,7 @@ export function followPhotoPoints(map) {
   const show = (found) => {
     const wasEmpty = !points.length;
     points = found.map(([id, lon, lat, value]) => ({ id, value, world: map.project([lat, lon], 0).divideBy(256) }));
+    set({ hasPoints: points.length > 0 });
     map.getContainer().dataset.photos = points.length;
     if (points.length || !wasEmpty) repaint();
   };

@@ -76,8 +76,10 @@ function style(layer) {
 }
 
 export function startLayerCard() {
+  const pointsKey = el("div", { class: "key", hidden: true }, el("span", { class: "point" }), "Street photo");
+  on(["hasPoints"], () => (pointsKey.hidden = !state.hasPoints));
   const card = document.getElementById("layer-card");
-  on(["data", "layer", "drawn", "changes"], () => {
+  on(["data", "layer", "drawn", "changes", "base"], () => {
     const hadFocus = card.contains(document.activeElement);
     // While another city loads, the picker stays, so that the keyboard can go on through the list.
     card.hidden = !state.cities || (!state.data && !hadFocus);
@@ -85,7 +87,7 @@ export function startLayerCard() {
     const layer = currentLayer();
     const { drawn } = state;
     const contents = layer
-      ? [layerPicker(layer), indicatorOf(layer) && viewSwitch(layer), drawn?.layer && [legend(drawn), about(drawn.layer)]]
+      ? [layerPicker(layer), indicatorOf(layer) && viewSwitch(layer), drawn?.layer && [legend(drawn, pointsKey), about(drawn.layer)]]
       : empty("Nothing is measured here yet. ", adminLink("/cities/", "Import an indicator") || "An admin can import an indicator.");
     redraw(card, cityPicker(), contents, style(layer));
   });

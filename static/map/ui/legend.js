@@ -6,11 +6,11 @@ import { compact, counted } from "../format.js";
 
 const HEIGHT = 44;
 
-function histogram({ histogram: { from, to, counts, isCutBelow, isCutAbove }, breaks, colours, count, noun }) {
+function histogram({ histogram: { from, to, counts, means, isCutBelow, isCutAbove }, breaks, colours, count, noun }) {
   const tallest = Math.max(...counts);
   const bars = counts.map((inBin, bin) => {
     const height = inBin && Math.max(1.5, (HEIGHT * inBin) / tallest);
-    const fill = colours[classOf(breaks, from + ((bin + 0.5) / counts.length) * (to - from))];
+    const fill = colours[classOf(breaks, means[bin])];
     return svg("rect", { x: 7 * bin + 0.5, y: HEIGHT - height, width: 6, height, rx: 1, fill });
   });
   const label = `Histogram of ${counted(count, noun)}, from ${compact(from)} to ${compact(to)}`;
@@ -32,7 +32,7 @@ function ramp({ breaks, colours, digits }) {
   );
 }
 
-export function legend(drawn) {
+export function legend(drawn, pointsKey) {
   const { layer, count, shapes, noun } = drawn;
   const missing = shapes.count - count;
   const measure = [layer.unit, layer.is_total && `per ${noun}`].filter(Boolean).join(" ");
@@ -41,6 +41,7 @@ export function legend(drawn) {
     { class: "legend" },
     el("div", { class: "row spread" }, el("strong", { class: "unit" }, measure || "No unit"), el("span", { class: "muted" }, counted(count, noun))),
     count > 0 && [histogram(drawn), ramp(drawn)],
-    missing > 0 && el("div", { class: "missing" }, el("span", { class: "hatch" }), `No data: ${counted(missing, noun)}`),
+    missing > 0 && el("div", { class: "key" }, el("span", { class: "hatch" }), `No data: ${counted(missing, noun)}`),
+    pointsKey,
   );
 }

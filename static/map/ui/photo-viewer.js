@@ -6,12 +6,10 @@ import { cityUrl, photoUrl } from "../data/api.js";
 import { day, percent } from "../format.js";
 import { reveal } from "../render/camera.js";
 import { on, queryString, set, state } from "../state.js";
+import { captionButton, captionView } from "./captions.js";
 import { bar, button, fine, iconButton, load } from "./parts.js";
 
 const SMALLEST_SHARE = 0.01;
-
-export const captionView = ({ text, writer }) =>
-  el("figure", { class: "caption" }, el("blockquote", {}, text), el("figcaption", {}, writer ? `Machine-written by ${writer.split("/").at(-1)}` : "Imported with the photo; may be machine-written"));
 
 function features({ shares, is_approximate }) {
   const largest = Object.entries(shares).filter(([, share]) => share >= SMALLEST_SHARE).sort((a, b) => b[1] - a[1]);
@@ -41,7 +39,7 @@ function view(photo, ids) {
   return [
     el("div", { class: "frame", "data-photo": photo.photo_id }, el("a", { href: photoUrl(photo.id), target: "_blank" }, image), stepper),
     credit(photo),
-    photo.caption && captionView(photo.caption),
+    photo.caption ? captionView(photo.caption) : photo.region !== null && !photo.is_caption_rejected && captionButton(photo.region, "Caption this region's photos"),
     photo.features && features(photo.features),
     comparing(photo),
   ];

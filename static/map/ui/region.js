@@ -3,12 +3,14 @@
 import { el } from "../../site/dom.js";
 import { json } from "../../site/http.js";
 import { cityUrl, satelliteUrl } from "../data/api.js";
+import { currentLayer } from "../data/drawn.js";
 import { counted, exact, rough } from "../format.js";
 import { set, state } from "../state.js";
+import { regionCaption } from "./captions.js";
 import { openTool } from "./drawer.js";
 import { indicatorsSection } from "./indicators.js";
-import { bar, button, fine, load, section } from "./parts.js";
-import { captionView, photoViewer } from "./photo-viewer.js";
+import { bar, button, fine, section } from "./parts.js";
+import { photoViewer } from "./photo-viewer.js";
 
 export function fetchRegion(code, signal) {
   const { regions, title } = state.data;
@@ -25,29 +27,18 @@ export function satellitePicture(region, size) {
 
 export const position = ({ lat, lon }) => `${lat.toFixed(4)}, ${lon.toFixed(4)}`;
 
-function caption(region) {
-  if (region.caption || !region.has_satellite) return region.caption && captionView(region.caption);
-  const holder = el("div", { class: "caption-request" });
-  const write = async (signal) => {
-    await json(cityUrl(`regions/${region.id}/caption`), { method: "POST", signal });
-    return fetchRegion(region.region_id, signal);
-  };
-  const start = () => {
-    holder.replaceChildren();
-    const written = (fresh) => (fresh.caption ? captionView(fresh.caption) : fine("The model's caption did not match the image well enough to show."));
-    load(holder, write, written, "Writing a caption. This can take a minute…");
-  };
-  holder.append(button("Write a caption", start, { class: "link" }));
-  return holder;
-}
-
-export function perceptionSection({ perception }) {
+export function perceptionSection({ perception }, isOpen = (category) => currentLayer()?.key === `perception:${category}`) {
   if (!perception.length) return null;
-  const reasons = (title, concepts) => concepts.length > 0 && fine(`${title}: ${concepts.join(", ")}`);
-  const row = ({ title, score, raises, lowers }) =>
-    el("li", {}, el("div", { class: "row spread" }, el("span", {}, title), el("strong", {}, rough(score))), reasons("Raised by", raises), reasons("Lowered by", lowers));
-  const notes = new Set(perception.map(({ note }) => note));
-  return section("How its streets feel", el("ul", { class: "feelings" }, perception.map(row)), fine([`From ${counted(perception[0].photo_count, "photo")}.`, ...notes].join(" ")));
+  const reasons = (title, concepts) => concepts.length > 0 && [el("dt", {}, title), el("dd", {}, concepts.join(", "))];
+  const row = ({ category, title, score, raises, lowers, note }) =>
+    el(
+      "details",
+      { class: "indicator feeling", "data-key": `perception ${category}`, open: isOpen(category) },
+      el("summary", {}, el("span", { class: "name" }, title), bar(score / 100), el("strong", { class: "number" }, score.toFixed(0))),
+      el("div", { class: "detail" }, el("dl", { class: "facts" }, reasons("Raised by", raises), reasons("Lowered by", lowers)), fine(note)),
+    );
+  const photos = counted(Math.max(...perception.map((row) => row.photo_count)), "photo");
+  return section("How its streets are perceived", perception.map(row), fine(`Out of 100, from ${photos}. These are impressions of photos, not measurements of the place.`));
 }
 
 export function placesSection({ places, place_credits: credits }) {
@@ -73,7 +64,7 @@ export function regionView(region) {
   return [
     el("div", { class: "overview" }, satellitePicture(region, "small"), el("div", {}, facts, el("div", { class: "actions" }, actions))),
     region.has_satellite && region.satellite_credit && fine(`Image: ${region.satellite_credit}`),
-    caption(region),
+    regionCaption(region),
     indicatorsSection(region),
     section(
       "Street photos",

@@ -10,7 +10,7 @@ import { areaFacts, areaTables, areaTitle, fetchArea, rollUpMethod } from "./are
 import { interval, mainIndicators, none, observedText, unitOf } from "./indicators.js";
 import { legend } from "./legend.js";
 import { button, fine, load, section, sheetSwitch, syntheticBadge } from "./parts.js";
-import { captionView } from "./photo-viewer.js";
+import { captionView } from "./captions.js";
 import { fetchRegion, perceptionSection, placesSection, position, satellitePicture } from "./region.js";
 import { doubtBadges, doubts, estimateOf, spatialScore } from "./trust.js";
 
@@ -77,7 +77,7 @@ function page(found) {
     el("header", {}, el("h1", {}, region ? `Region ${region.region_id}` : areaTitle(), " ", syntheticBadge()), el("p", { class: "muted" }, `${data.title} · ${facts} · ${day(Date.now())}`)),
     el("h2", { class: "visually-hidden" }, "Results"),
     el("div", { class: "report-figure" }, canvas, el("div", {}, key)),
-    region ? [regionTable(region), el("div", { class: "report-columns" }, picture, perceptionSection(region), placesSection(region))] : areaTables(found),
+    region ? [regionTable(region), el("div", { class: "report-columns" }, picture, perceptionSection(region, () => false), placesSection(region))] : areaTables(found),
     section("Method", method(), !region && fine(rollUpMethod())),
     section("Credits", credits(region)),
   ];

@@ -5,7 +5,7 @@ import { exact, rank, rough } from "../format.js";
 import { select } from "../state.js";
 import { interval, mainIndicators, none, observedText, unitOf } from "./indicators.js";
 import { button, fine } from "./parts.js";
-import { captionView } from "./photo-viewer.js";
+import { captionView } from "./captions.js";
 import { satellitePicture } from "./region.js";
 import { doubtBadges, estimateOf } from "./trust.js";
 

@@ -3,16 +3,15 @@
 from typing import Any
 
 from django.shortcuts import get_object_or_404
-from drf_spectacular.utils import extend_schema, extend_schema_field
+from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from regions.models import Photo
 from training.models import StreetShares
 from training.urbanvlp.captions.features import FEATURES
 from urbanportal.map.api.base import CityView
-from urbanportal.map.profile import accepted_caption, region_profile
+from urbanportal.map.profile import region_profile, shown_caption
 
 
 class RankSerializer(serializers.Serializer):
@@ -26,7 +25,7 @@ class RegionObservedSerializer(serializers.Serializer):
     sample_size = serializers.IntegerField(source="row.sample_size", allow_null=True)
     unit = serializers.CharField(source="series.unit")
     year = serializers.IntegerField(source="series.year", help_text="0 is unknown.")
-    credit = serializers.CharField(source="series.source")
+    credit = serializers.CharField()
     rank = RankSerializer()
 
 
@@ -53,13 +52,18 @@ class ShownCaptionSerializer(serializers.Serializer):
     writer = serializers.CharField(help_text="The model; blank for an imported caption.")
 
 
+class CaptionedSerializer(serializers.Serializer):
+    caption = ShownCaptionSerializer(allow_null=True)
+    is_caption_rejected = serializers.BooleanField(help_text="One was written, but scored too low to show.")
+
+
 class PlaceGroupSerializer(serializers.Serializer):
     category = serializers.CharField()
     count = serializers.IntegerField()
     names = serializers.ListField(child=serializers.CharField())
 
 
-class RegionProfileSerializer(serializers.Serializer):
+class RegionProfileSerializer(CaptionedSerializer):
     id = serializers.IntegerField(source="region.pk")
     region_id = serializers.CharField(source="region.code")
     lon = serializers.FloatField(source="region.lon")
@@ -67,7 +71,6 @@ class RegionProfileSerializer(serializers.Serializer):
     area_km2 = serializers.FloatField(source="region.area_km2")
     has_satellite = serializers.SerializerMethodField()
     satellite_credit = serializers.CharField(source="region.satellite_credit")
-    caption = ShownCaptionSerializer(allow_null=True)
     indicators = RegionIndicatorSerializer(many=True)
     perception = serializers.ListField(child=serializers.DictField())
     photos = serializers.ListField(child=serializers.IntegerField())
@@ -95,28 +98,23 @@ class PhotoSharesSerializer(serializers.Serializer):
         return {FEATURES[name]: share for name, share in row.shares.items()}
 
 
-class PhotoProfileSerializer(serializers.ModelSerializer):
-    photo_id = serializers.CharField(source="code")
-    region_id = serializers.CharField(source="region.code", allow_null=True)
-    features = PhotoSharesSerializer(source="image.street_shares", allow_null=True)
-    caption = serializers.SerializerMethodField()
-
-    class Meta:
-        model = Photo
-        fields = [
-            *("id", "photo_id", "region_id", "lon", "lat", "heading", "taken_on"),
-            *("credit", "licence", "link", "features", "caption"),
-        ]
-
-    @extend_schema_field(ShownCaptionSerializer(allow_null=True))
-    def get_caption(self, photo: Photo) -> Any:
-        caption = accepted_caption(photo=photo, image=photo.image_id)
-        return caption and ShownCaptionSerializer(caption).data
+class PhotoProfileSerializer(CaptionedSerializer):
+    id = serializers.IntegerField(source="photo.pk")
+    photo_id = serializers.CharField(source="photo.code")
+    region = serializers.IntegerField(source="photo.region_id", allow_null=True)
+    lon = serializers.FloatField(source="photo.lon", allow_null=True)
+    lat = serializers.FloatField(source="photo.lat", allow_null=True)
+    taken_on = serializers.DateField(source="photo.taken_on", allow_null=True)
+    credit = serializers.CharField(source="photo.credit")
+    licence = serializers.CharField(source="photo.licence")
+    link = serializers.CharField(source="photo.link")
+    features = PhotoSharesSerializer(source="photo.image.street_shares", allow_null=True)
 
 
 class PhotoProfile(CityView):
     @extend_schema(responses=PhotoProfileSerializer)
     def get(self, request: Request, name: str, pk: int) -> Response:
         """A photo's place, date, credit, feature shares and accepted caption."""
-        photos = self.city.photos.select_related("region", "image__street_shares").defer("region__geometry")
-        return Response(PhotoProfileSerializer(get_object_or_404(photos, pk=pk)).data)
+        photo = get_object_or_404(self.city.photos.select_related("image__street_shares"), pk=pk)
+        profile = {"photo": photo, **shown_caption(photo=photo, image=photo.image_id)}
+        return Response(PhotoProfileSerializer(profile).data)

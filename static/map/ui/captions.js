@@ -1,0 +1,34 @@
+// Captions, always marked as what they are, and the button that asks for them.
+
+import { el } from "../../site/dom.js";
+import { json } from "../../site/http.js";
+import { cityUrl } from "../data/api.js";
+import { reloadCity } from "../data/city.js";
+import { counted } from "../format.js";
+import { notify } from "./notices.js";
+import { button, fine, load } from "./parts.js";
+
+export const captionView = ({ text, writer }) =>
+  el("figure", { class: "caption" }, el("blockquote", {}, text), el("figcaption", {}, writer ? `Machine-written by ${writer.split("/").at(-1)}` : "Imported with the photo; may be machine-written"));
+
+/** The server captions a few of the region's images each time, its satellite image first. */
+export function captionButton(region, text) {
+  const holder = el("div", { class: "caption-request" });
+  const write = (signal) => json(cityUrl(`regions/${region}/caption`), { method: "POST", signal });
+  const written = ({ remaining }) => {
+    if (remaining) notify(`${counted(remaining, "photo")} of this region still to caption.`);
+    reloadCity();
+  };
+  const start = () => {
+    holder.replaceChildren();
+    load(holder, write, written, "Writing captions. This can take a minute…");
+  };
+  holder.append(button(text, start, { class: "link" }));
+  return holder;
+}
+
+export function regionCaption(region) {
+  if (region.caption) return captionView(region.caption);
+  if (region.is_caption_rejected) return fine("The model's caption did not match this image well enough to show.");
+  return region.has_satellite && captionButton(region.id, "Write a caption");
+}

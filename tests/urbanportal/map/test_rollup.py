@@ -1,0 +1,84 @@
+import csv
+
+import numpy as np
+import pytest
+import shapely
+from pyproj import Geod
+
+from regions.geometry import to_database
+from regions.models import Observation
+
+# The first region whole, and half of the second.
+ONE_AND_A_HALF = shapely.box(10, 50, 10.015, 50.01)
+
+
+def add_districts(city, shapes):
+    city.districts.all().delete()
+    for number, shape in enumerate(shapes):
+        city.districts.create(name=f"={number}", geometry=to_database(shape))
+    city.touch()
+
+
+def area(get, shape, **query):
+    corners = ",".join(map(str, shapely.get_coordinates(shape)[:-1].ravel()))
+    summary = get("area", corners=corners, **query).json()
+    return summary | {row["layer"]: (row["value"], row["covered_share"]) for row in summary["rows"]}
+
+
+def test_totals_are_conserved_however_the_districts_cut_the_regions(known, get):
+    rng = np.random.default_rng(0)
+    for count in (2, 5, 30):
+        seeds = shapely.multipoints(rng.uniform([10, 50], [10.04, 50.03], (count, 2)))
+        add_districts(known.city, shapely.get_parts(shapely.voronoi_polygons(seeds, extend_to=seeds.buffer(0.1))))
+        table = get("districts", layer="predicted:population").json()
+        assert sum(row["value"] for row in table["rows"]) == pytest.approx(sum(range(100, 112)))
+        assert table["outside"] == pytest.approx(0, abs=1e-6)
+
+
+def test_what_lies_in_no_district_or_in_two_is_reported(known, get):
+    add_districts(known.city, [ONE_AND_A_HALF, shapely.box(10, 50, 10.01, 50.01), shapely.box(20, 50, 21, 51)])
+    table = get("districts", layer="predicted:population").json()
+    assert [row["value"] for row in table["rows"]] == pytest.approx([150.5, 100, None])
+    assert [row["covered_share"] for row in table["rows"]] == pytest.approx([1, 1, 0])
+    assert (table["outside"], table["counted_twice"]) == pytest.approx((table["total"] - 150.5, 100))
+    download = get("districts.csv", layer="predicted:population").content.decode("utf-8-sig")
+    assert list(csv.reader(download.splitlines()))[-1] == ["'=2", "", "0.0"]
+
+
+def test_averages_are_weighted_by_area_or_by_residents(known, get):
+    """Regions 0 and 1 score 5 and 20, and have 0 and 10 residents."""
+    assert area(get, ONE_AND_A_HALF)["perception:safety"] == pytest.approx(((5 + 20 / 2) / 1.5, 1))
+    assert area(get, ONE_AND_A_HALF, weight="residents")["perception:safety"] == pytest.approx((20, 1))
+
+
+def test_the_share_with_data_counts_gaps_partial_sources_and_land_beyond_the_city(known, get):
+    Observation.objects.filter(region=known.regions[3]).update(covered_share=0.5)
+    strip = shapely.box(10.01, 50, 10.05, 50.01)
+    summary = area(get, strip)
+    assert summary["predicted:population"] == pytest.approx((101 + 102 + 103, 3 / 4))
+    assert summary["observed:population"] == pytest.approx((10 + 20 + 30, 2.5 / 4))
+    assert summary["perception:safety"] == pytest.approx((20, 1 / 4))
+    assert summary["region_count"] == 3
+    assert summary["area_km2"] == pytest.approx(Geod(ellps="WGS84").geometry_area_perimeter(strip)[0] / 1e6, rel=1e-4)
+
+
+def test_an_area_without_values_is_missing_and_one_with_zeros_is_zero(known, get):
+    assert area(get, shapely.box(10.021, 50.021, 10.029, 50.029))["observed:population"] == (None, 0)
+    assert area(get, shapely.box(10.001, 50.001, 10.009, 50.009))["observed:population"] == pytest.approx((0, 1))
+
+
+def test_a_sliver_of_a_neighbour_gives_an_area_no_value(known, get):
+    """Borders that are meant to be shared differ by rounding. Region 8 is observed, and region 9 is not."""
+    assert area(get, shapely.box(10.01 - 1e-8, 50.02, 10.02, 50.03))["observed:population"][0] is None
+
+
+def test_an_outline_that_crosses_itself_counts_what_it_encloses(known, get):
+    bow_tie = shapely.Polygon([(10, 50), (10.01, 50.01), (10.01, 50), (10, 50.01)])
+    assert area(get, bow_tie)["predicted:population"] == pytest.approx((50, 1))
+
+
+def test_bad_areas_are_refused(known, get):
+    get("area", 400)
+    get("area", 400, corners="10,50,11,50")
+    assert "enclose no area" in get("area", 400, corners="10,50,11,50,12,50").json()["detail"]
+    get("area", 404, district=10**30)
