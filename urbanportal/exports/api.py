@@ -14,11 +14,12 @@ from rest_framework.views import APIView
 
 from regions.access import visible_city
 from urbanportal.exports.catalogue import TABLES, check_access
-from urbanportal.exports.choices import PageSerializer, SelectionSerializer, selection_for
+from urbanportal.exports.choices import FileSerializer, PageSerializer, selection_for
 from urbanportal.exports.formats import FORMATS, format_for
 from urbanportal.exports.formats.text import properties
-from urbanportal.exports.streaming import download
+from urbanportal.exports.streaming import Pieces, download
 from urbanportal.exports.table import Table
+from urbanportal.exports.tables import CSV_START
 from urbanportal.search.api import validated_query
 
 TABLE = OpenApiParameter("table", str, "path", enum=list(TABLES))
@@ -97,11 +98,18 @@ class ExportFile(APIView):
         tags=["exports"],
         summary="A whole table as a file",
         description="The file is streamed. NumPy formats are for embeddings, which are for researchers and admins.",
-        parameters=[TABLE, EXTENSION, SelectionSerializer],
+        parameters=[TABLE, EXTENSION, FileSerializer],
         responses={(200, one.media_type): OpenApiTypes.BINARY for one in FORMATS.values()},
     )
     def get(self, request: Request, name: str, table: str, extension: str) -> HttpResponseBase:
-        source = _open_table(request, name, table, validated_query(SelectionSerializer, request))
-        chosen = format_for(type(source), extension)
+        chosen = validated_query(FileSerializer, request)
+        start = CSV_START if chosen.pop("for_excel") and extension == "csv" else b""
+        source = _open_table(request, name, table, chosen)
+        file_format = format_for(type(source), extension)
+
+        def pieces() -> Pieces:
+            yield start
+            yield from file_format.write(source, source.batches())
+
         filename = f"{source.version or name}-{table}.{extension}"
-        return download(request._request, chosen.write(source, source.batches()), filename, chosen.media_type)
+        return download(request._request, pieces(), filename, file_format.media_type)

@@ -41,6 +41,12 @@ class SelectionSerializer(serializers.Serializer):
         return west, south, east, north
 
 
+class FileSerializer(SelectionSerializer):
+    for_excel = serializers.BooleanField(
+        default=False, help_text="Start a CSV with a byte order mark, without which Excel garbles accents and signs."
+    )
+
+
 class PageSerializer(SelectionSerializer):
     limit = serializers.IntegerField(
         default=500,

@@ -2,7 +2,6 @@
 
 import codecs
 import csv
-import io
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -22,14 +21,9 @@ def _cell(value: Any) -> Any:
     return None if value != value else value
 
 
-def csv_lines(rows: Iterable[Sequence[Any]]) -> bytes:
-    """None and NaN become empty cells."""
-    text = io.StringIO()
-    csv.writer(text).writerows(map(_cell, row) for row in rows)
-    return text.getvalue().encode()
-
-
 def csv_response(filename: str, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> HttpResponse:
-    """A download of a table that is already in memory."""
+    """A download of a table that is already in memory. None and NaN become empty cells."""
     headers = {"Content-Disposition": content_disposition_header(True, filename)}
-    return HttpResponse(CSV_START + csv_lines([header, *rows]), content_type=CSV_TYPE, headers=headers)
+    response = HttpResponse(CSV_START, content_type=CSV_TYPE, headers=headers)
+    csv.writer(response).writerows(map(_cell, row) for row in [header, *rows])
+    return response

@@ -35,7 +35,7 @@ def _small_image(route: str, city: City, key: int) -> str:
 
 
 def _regions(city: City, scores: dict[int, float], score_name: str) -> list[dict[str, Any]]:
-    regions = city.regions.only("city", "code", "lon", "lat", "satellite").in_bulk(scores)
+    regions = city.regions.only("city", "code", "lon", "lat", "satellite", "satellite_credit").in_bulk(scores)
     return [
         {
             "region": key,
@@ -44,6 +44,7 @@ def _regions(city: City, scores: dict[int, float], score_name: str) -> list[dict
             "lat": region.lat,
             score_name: score,
             "image": _small_image("region-satellite", city, key) if region.satellite_id else None,
+            "credit": region.satellite_credit,
         }
         for key, score in scores.items()
         if (region := regions.get(key))
@@ -62,6 +63,8 @@ def _photos(city: City, scores: dict[int, float]) -> list[dict[str, Any]]:
             "lat": photo.lat,
             "score": score,
             "image": _small_image("photo-image", city, key),
+            "credit": photo.credit,
+            "licence": photo.licence,
         }
         for key, score in scores.items()
         if (photo := photos.get(key))

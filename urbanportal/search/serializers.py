@@ -48,14 +48,19 @@ class SearchHits(serializers.Serializer):
     note = serializers.CharField(allow_blank=True, help_text="Why the geocoder gave nothing.")
 
 
-class RegionMatch(Located):
-    score = serializers.FloatField(help_text="A cosine. Only its order within one list has a meaning.")
+class Pictured(Located):
     image = serializers.CharField(allow_null=True)
+    credit = serializers.CharField(allow_blank=True, help_text="To be shown with the image.")
+
+
+class RegionMatch(Pictured):
+    score = serializers.FloatField(help_text="A cosine. Only its order within one list has a meaning.")
 
 
 class PhotoMatch(RegionMatch):
     photo = serializers.IntegerField()
     photo_id = serializers.CharField()
+    licence = serializers.CharField(allow_blank=True)
 
 
 class WordMatches(serializers.Serializer):
@@ -64,9 +69,8 @@ class WordMatches(serializers.Serializer):
     encoder = serializers.CharField()
 
 
-class SimilarRegion(Located):
+class SimilarRegion(Pictured):
     similarity = serializers.FloatField(help_text="From -1 to 1. Two unrelated regions score about 0.")
-    image = serializers.CharField(allow_null=True)
 
 
 class SimilarRegions(serializers.Serializer):

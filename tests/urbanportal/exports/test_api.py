@@ -10,6 +10,7 @@ from rest_framework.authtoken.models import Token
 from tests.urbanportal.results_city import CODES, add_results, add_version, make_city
 from urbanportal.exports.catalogue import TABLES
 from urbanportal.exports.contents.observed import Observed
+from urbanportal.exports.tables import csv_response
 
 EXPORTS = "/api/cities/riverton/exports"
 
@@ -93,6 +94,19 @@ def test_a_download_is_the_file_that_the_command_writes(client, export):
     assert response.getvalue() == export("predictions", "out.csv").read_bytes()
 
 
+def test_only_a_csv_for_excel_starts_with_a_byte_order_mark(client, known):
+    starts = [
+        client.get(f"{EXPORTS}/observed.{file}").getvalue()[:4]
+        for file in ("csv", "csv?for_excel=true", "parquet?for_excel=true")
+    ]
+    assert starts == [b"regi", b"\xef\xbb\xbfr", b"PAR1"]
+
+
+def test_a_table_in_memory_keeps_text_as_text_and_missing_as_empty():
+    response = csv_response("list.csv", ["=name", "value"], [["+Östra", -1.5], ["a,b", float("nan")], ["c", None]])
+    assert response.content.decode("utf-8-sig").splitlines() == ["'=name,value", "'+Östra,-1.5", '"a,b",', "c,"]
+
+
 @pytest.mark.django_db(transaction=True)
 def test_under_asgi_rows_are_read_only_as_the_client_takes_them(known, monkeypatch):
     batches, whole = [], Observed.rows
@@ -104,7 +118,7 @@ def test_under_asgi_rows_are_read_only_as_the_client_takes_them(known, monkeypat
 
     # Its own thread, because a browser test may have left an event loop running in this one.
     with ThreadPoolExecutor(1) as thread:
-        assert thread.submit(asyncio.run, batches_read_at_each_piece()).result() == [0, 1, 2]
+        assert thread.submit(asyncio.run, batches_read_at_each_piece()).result() == [0, 0, 1, 2]
 
 
 @pytest.mark.parametrize("query", ["limit=1001", "bbox=1,2,3,1", "bbox=a", "branch=street", "indicator=rain"])

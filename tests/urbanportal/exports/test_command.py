@@ -155,7 +155,7 @@ def test_exported_votes_are_imported_again_without_loss(export):
 
 
 def test_users_text_stays_text_in_a_csv(export):
-    with export("captions", "out.csv").open(encoding="utf-8-sig", newline="") as file:
+    with export("captions", "out.csv").open(encoding="utf-8", newline="") as file:
         assert next(csv.DictReader(file))["caption"] == f"'{CAPTION}"
     assert list(read(export("observed", "out.csv")).region_id[:3]) == ["007", "'=1+1", "Östra"]
 

@@ -2,15 +2,21 @@
 
 import os
 
+import PIL.Image
 import pytest
 import schemathesis
 from django.core.cache import cache
+from django.core.files.base import ContentFile
+from django.core.files.storage import default_storage
 from django.core.management import call_command
 from django.core.wsgi import get_wsgi_application
 from hypothesis import HealthCheck, Phase, given, seed, settings
 from hypothesis import strategies as st
 from rest_framework.authtoken.models import Token
 from schemathesis.specs.openapi.checks import response_schema_conformance, status_code_conformance
+
+from regions.images import image_path
+from regions.models import Image
 
 EXAMPLES = int(os.environ.get("API_EXAMPLES", "5"))
 
@@ -55,9 +61,12 @@ def faults_of(operation, known, headers, examples):
 @pytest.mark.django_db(transaction=True)
 def test_no_request_causes_a_server_error_or_an_answer_outside_the_schema(known, admin_user, monkeypatch):
     monkeypatch.setattr("urbanportal.search.words.ask", lambda *_, **__: known.satellite[:1].tolist())
+    for image in Image.objects.all():
+        default_storage.save(image_path(image.pk), ContentFile(b""))
+        PIL.Image.new("RGB", (8, 8)).save(default_storage.path(image_path(image.pk)), "PNG")
     schema = schemathesis.openapi.from_wsgi("/api/schema/", get_wsgi_application())
     headers = {"Authorization": f"Token {Token.objects.create(user=admin_user).key}"}
     operations = [result.ok() for result in schema.get_all_operations()]
     faults = {operation.label: faults_of(operation, known, headers, EXAMPLES) for operation in operations}
     assert len(faults) > 20
-    assert {label: found for label, found in faults.items() if found} == {}
+    assert not any(faults.values()), "\n".join(f"{label}: {found}" for label, found in faults.items() if found)

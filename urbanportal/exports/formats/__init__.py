@@ -22,7 +22,7 @@ class Format:
 
 
 FORMATS = {
-    "csv": Format("CSV", CSV_TYPE, "text.write_csv"),
+    "csv": Format("CSV", CSV_TYPE, "columnar.write_csv"),
     "geojson": Format("GeoJSON", "application/geo+json", "text.write_geojson"),
     "parquet": Format("GeoParquet", "application/vnd.apache.parquet", "columnar.write_parquet"),
     "gpkg": Format("GeoPackage", "application/geopackage+sqlite3", "columnar.write_geopackage"),

@@ -1,14 +1,12 @@
-"""CSV, GeoJSON and plain JSON."""
+"""GeoJSON and plain JSON."""
 
 from collections.abc import Iterator
-from operator import itemgetter
 
 import numpy as np
 import shapely
 from pydantic_core import to_json
 
 from urbanportal.exports.table import Row, Table
-from urbanportal.exports.tables import CSV_START, csv_lines
 
 # Finer than the half precision in which embeddings are kept, and half as long as a float's full text.
 VECTOR_DECIMALS = 7
@@ -30,17 +28,6 @@ def properties(table: Table, row: Row) -> Row:
         for name, kind in table.columns.items()
         if name != "geometry"
     }
-
-
-def write_csv(table: Table, batches: Iterator[list[Row]]) -> Iterator[bytes]:
-    """Tables for spreadsheets are placed by lon and lat alone, as one outline can overflow a cell."""
-    has_vectors = "embedding" in table.columns
-    names = [name for name in table.columns if name != "geometry" or has_vectors]
-    yield CSV_START + csv_lines([names])
-    for rows in batches:
-        if has_vectors:
-            rows = [row | {"embedding": vector_text(row["embedding"]), "geometry": row["geometry"].wkt} for row in rows]
-        yield csv_lines(map(itemgetter(*names), rows))
 
 
 def write_geojson(table: Table, batches: Iterator[list[Row]]) -> Iterator[bytes]:
