@@ -8,12 +8,13 @@ from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 
 import httpx
 from PIL import Image
-from tenacity import RetryCallState, Retrying, retry_if_exception, stop_after_attempt, wait_exponential_jitter
+from tenacity import RetryCallState, Retrying, retry_if_exception, stop_after_attempt, wait_random_exponential
 
 from training.backbones.vlm import Prompt, VLMError
 
-# httpx logs the address of every request at INFO.
-logging.getLogger("httpx").setLevel(logging.WARNING)
+# These log the address of every request at lower levels.
+for name in ("httpx", "httpcore"):
+    logging.getLogger(name).setLevel(logging.WARNING)
 
 LONGEST_SIDE = 1024
 LONGEST_WAIT = 60.0
@@ -47,8 +48,8 @@ class EndpointVLM:
         self.batch_size = concurrency
         self._model = model
         self._attempts = attempts
-        self._backoff = wait_exponential_jitter(first_wait, LONGEST_WAIT, jitter=first_wait)
-        headers = {"Authorization": f"Bearer {api_key}"} if api_key else {}
+        self._backoff = wait_random_exponential(2 * first_wait, LONGEST_WAIT, min=first_wait)
+        headers = {"Authorization": f"Bearer {api_key.strip()}"} if api_key.strip() else {}
         self._client = httpx.Client(base_url=url, headers=headers, timeout=timeout)
 
     def generate(self, prompts: Sequence[Prompt], *, max_tokens: int, temperature: float = 0.0) -> list[str]:

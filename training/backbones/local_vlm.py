@@ -30,7 +30,7 @@ class LocalVLM:
         self.model: Any = model.to(self.device).eval()
         self.is_compact: bool = self.model.num_parameters() < COMPACT_PARAMETERS
         self.batch_size = (128 if self.device.type == "cuda" else 32) if self.is_compact else 8
-        self._is_smol = self.model.config.model_type in SMOL_TYPES
+        self._is_smol = self.is_compact and self.model.config.model_type in SMOL_TYPES
         self._image_tokens: OrderedDict[bytes, torch.Tensor] = OrderedDict()
         if self._is_smol:
             # Splitting enlarges every image to 2,048 px and reads it as up to 17 tiles.
@@ -41,7 +41,7 @@ class LocalVLM:
     def generate(self, prompts: Sequence[Prompt], *, max_tokens: int, temperature: float = 0.0) -> list[str]:
         options: dict[str, Any] = {"max_new_tokens": max_tokens, "do_sample": temperature > 0}
         if temperature:
-            options["temperature"] = temperature
+            options["temperature"] = float(temperature)
         answers = []
         for batch in in_groups(prompts, self.batch_size):
             inputs = self._inputs(batch)

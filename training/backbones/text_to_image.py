@@ -17,7 +17,7 @@ class TextToImage:
         from diffusers import DiffusionPipeline
 
         device = device or best_device()
-        pipeline = DiffusionPipeline.from_pretrained(source, torch_dtype=best_dtype(device), use_safetensors=True)
+        pipeline = DiffusionPipeline.from_pretrained(source, dtype=best_dtype(device), use_safetensors=True)
         self.pipeline: Any = pipeline.to(device)
         self.pipeline.set_progress_bar_config(disable=True)
 

@@ -3,7 +3,7 @@
 from functools import partial
 
 from django.db.models import Avg, FloatField, QuerySet
-from django.db.models.fields.json import KT
+from django.db.models.fields.json import KeyTextTransform
 from django.db.models.functions import Cast
 
 from regions.layers import Layer
@@ -35,7 +35,7 @@ def feature_layers(city: City) -> list[Layer]:
 
 
 def _share(name: str) -> Cast:
-    return Cast(KT(f"image__street_shares__shares__{name}"), FloatField())
+    return Cast(KeyTextTransform(name, "image__street_shares__shares"), FloatField())
 
 
 def _region_values(photos: QuerySet[Photo], name: str) -> list[tuple[int, float]]:

@@ -32,7 +32,7 @@ _NOUNS = {
     "|(?:trash|garbage) can|hydrant|mailbox|bollard",
     "tree": "tree|palm|forest|wood",
     "grass": "grass|grassy|lawn|bush|shrub|shrubbery|hedge|plant|flower|garden",
-    "sky": "sky|skies|cloud",
+    "sky": "sky|skies",
     "nature": "water|lake|river|sea|ocean|pond|mountain|hill|hillside|beach|sand|soil|dirt|rock",
 }
 # A word that fits several features is borne out by any of them.
@@ -43,7 +43,11 @@ _GROUPS = {
     ("road", "sidewalk"): "pavement|driveway",
 }
 _PATTERNS = {group: re.compile(rf"\b(?:{nouns})(?:e?s)?\b", re.IGNORECASE) for group, nouns in _GROUPS.items()}
-_DENIAL = re.compile(r"\b(?:no|not|without|devoid of|free of|absence of)\b.*?(?=\bbut\b|[.;!?]|$)", re.IGNORECASE)
+# From the negation to the end of what it lists: "no cars or people" in "no cars or people on the road".
+_DENIAL = re.compile(
+    r"\b(?:no|without|devoid of|free of|absence of)\b.*?(?=\b(?:but|on|in|along|near|at|by|and)\b|[.;!?]|$)",
+    re.IGNORECASE,
+)
 
 Mention = tuple[str, ...]
 """The features that one word may stand for."""

@@ -1,0 +1,42 @@
+import io
+
+import PIL.Image
+import pytest
+import shapely
+
+from regions.geometry import to_database
+from regions.images import store_image
+from regions.models import City
+from tests.chat_endpoint import ChatEndpoint
+
+
+def saved_image(shade):
+    content = io.BytesIO()
+    PIL.Image.new("RGB", (40, 30), (shade, 255 - shade, 7 * shade % 255)).save(content, "PNG")
+    image = store_image(content.getvalue())
+    image.save()
+    return image
+
+
+@pytest.fixture
+def town(db):
+    """Cheaper than the imported one: 20 regions with imagery, two photos in each of six, and one outside them all."""
+    city = City.objects.create(name="demo", title="Demo town", is_public=True)
+    for i in range(20):
+        lon, lat = i % 5 / 100, i // 5 / 100
+        box = {"west": lon, "south": lat, "east": lon + 0.01, "north": lat + 0.01}
+        place = {"geometry": to_database(shapely.box(*box.values())), "lon": lon, "lat": lat, **box}
+        region = city.regions.create(code=f"r{i}", area_km2=1, satellite=saved_image(i), **place)
+        for j in (2 * i, 2 * i + 1) if i < 6 else ():
+            city.photos.create(code=f"p{j}", image=saved_image(50 + 15 * j), region=region, lon=lon, lat=lat)
+    city.photos.create(code="outside", image=saved_image(255))
+    return city
+
+
+@pytest.fixture
+def endpoint(settings, monkeypatch):
+    """The site's VLM. The tiny encoder's opinions are random, so it is made to find every sentence a fair match."""
+    monkeypatch.setattr("training.urbanvlp.captions.scores.TextMatcher.clip_score", lambda *arguments: 0.6)
+    with ChatEndpoint(lambda text: "A quiet place at noon. It is cut off in the") as server:
+        settings.VLM_URL, settings.VLM, settings.VLM_KEY = server.url, "big-model", "sk-secret"
+        yield server

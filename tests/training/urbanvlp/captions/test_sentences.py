@@ -1,0 +1,58 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from training.urbanvlp.captions.features import denials, mentions
+from training.urbanvlp.captions.sentences import draft_sentences, split_sentences
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (
+            "Shops line Main St. near 3.5 km of road. Cars wait!",
+            ["Shops line Main St. near 3.5 km of road.", "Cars wait!"],
+        ),
+        ('A sign says "Stop." A bus passes', ['A sign says "Stop."', "A bus passes"]),
+        ("街道很宽。两侧有树。", ["街道很宽。", "两侧有树。"]),
+        (" \n", []),
+    ],
+)
+def test_splits_at_sentence_ends_only(text, expected):
+    assert split_sentences(text) == expected
+
+
+@settings(max_examples=60, derandomize=True, deadline=None)
+@given(st.text('aB .!?"\n。'))
+def test_splitting_loses_nothing_but_white_space(text):
+    assert "".join("".join(split_sentences(text)).split()) == "".join(text.split())
+
+
+def test_a_draft_loses_its_markup_its_unfinished_end_and_talk_of_the_file():
+    draft = (
+        "### The scene\nHere is what I see:\n1. **Road**: A *wide* road runs north.\n"
+        "- A wide road runs north. A Google watermark is in the corner. Two trees stand by the"
+    )
+    assert draft_sentences(draft, is_compact=False) == ["A wide road runs north."]
+
+
+def test_only_a_compact_model_loses_its_verdicts_and_commentary():
+    draft = "The road is well-maintained. Cars are parked, suggesting a busy day. I see a tree, a bin, a bin."
+    assert draft_sentences(draft, is_compact=True) == ["Cars are parked."]
+    assert " ".join(draft_sentences(draft, is_compact=False)) == draft
+
+
+@pytest.mark.parametrize(
+    ("text", "named", "denied"),
+    [
+        ("Buses pass two Houses.", {"heavy_vehicle", "facade"}, set()),
+        ("A bus stop, a bike lane and a carpet.", set(), set()),
+        ("A street light.", {"street_furniture"}, set()),
+        ("There are no people or cars, but many trees.", {"tree"}, {"person", "light_vehicle"}),
+        ("There are no cars on the road.", {"road"}, {"light_vehicle"}),
+        ("A clear sky with no clouds.", {"sky"}, set()),
+    ],
+)
+def test_finds_the_features_that_a_text_names_or_denies(text, named, denied):
+    assert {name for mention in mentions(text) for name in mention} == named
+    assert {name for mention in denials(text) for name in mention} == denied
