@@ -144,7 +144,7 @@ PROFILES = {
     },
     "full": {
         "ENCODER": "google/siglip2-so400m-patch16-256",
-        "VLM": "Qwen/Qwen2.5-VL-7B-Instruct",
+        "VLM": "HuggingFaceM4/Idefics3-8B-Llama3",
         "SEGMENTER": "openmmlab/upernet-convnext-small",
         "TEXT_TO_IMAGE": "stabilityai/stable-diffusion-xl-base-1.0",
     },
