@@ -13,6 +13,7 @@ from pyproj.exceptions import ProjError
 from regions.errors import UserError
 from regions.importers import china
 from regions.importers.china import Coordinates
+from regions.importers.repair import with_short_edges
 
 WGS84 = CRS.from_epsg(4326)
 SWAPPED = "LATLON"
@@ -45,19 +46,13 @@ class System:
         x, y = self._transformer.transform(*(self.shift(lon, lat) if self.shift else (lon, lat)), direction="INVERSE")
         return (y, x) if self.is_swapped else (x, y)
 
-    def to_wgs84(self, shapes: Any) -> Any:
-        """Long edges get more corners first: what is straight in one system is curved in another."""
+    def to_wgs84(self, shapes: np.ndarray) -> np.ndarray:
         if not self.crs.is_geographic:
-            shapes = shapely.segmentize(shapes, self._edge_lengths(shapes))
+            shapes = with_short_edges(shapes, LONGEST_EDGE_METRES / self.crs.axis_info[0].unit_conversion_factor)
         return shapely.transform(shapes, self.to_lon_lat, interleaved=False)
 
-    def from_wgs84(self, shapes: Any) -> Any:
-        return shapely.transform(shapely.segmentize(shapes, LONGEST_EDGE_DEGREES), self.from_lon_lat, interleaved=False)
-
-    def _edge_lengths(self, shapes: Any) -> Any:
-        # The second term keeps a mistyped coordinate from making millions of corners.
-        longest = LONGEST_EDGE_METRES / self.crs.axis_info[0].unit_conversion_factor
-        return np.fmax(longest, shapely.length(shapes) / 2000)
+    def from_wgs84(self, shapes: np.ndarray) -> np.ndarray:
+        return shapely.transform(with_short_edges(shapes, LONGEST_EDGE_DEGREES), self.from_lon_lat, interleaved=False)
 
 
 def coordinate_system(chosen: str | None, declared: Any = None) -> System:
@@ -76,10 +71,9 @@ def _parse(definition: Any) -> CRS:
     if NAMES_A_PATH.search(text):
         raise UserError("The CRS refers to another file, which is not read. Give its EPSG code instead (--crs).")
     try:
-        crs = CRS.from_user_input(f"EPSG:{text}" if text.isdigit() else text)
+        return CRS.from_user_input(f"EPSG:{text}" if text.isdigit() else text)
     except ProjError:
         raise UserError(f"{text[:80]!r} is not a known CRS. Give a code like EPSG:2926, or BD-09 or GCJ-02.") from None
-    return crs
 
 
 def local_metric_crs(west: float, south: float, east: float, north: float) -> str:

@@ -38,7 +38,9 @@ class PixelGrid:
         return ~self.transform @ self.system.from_lon_lat(lon, lat)
 
     def in_pixels(self, shapes: np.ndarray) -> np.ndarray:
-        return shapely.transform(shapely.segmentize(shapes, 0.05), self.pixels, interleaved=False)
+        return shapely.transform(
+            self.system.from_wgs84(shapes), lambda x, y: ~self.transform @ (x, y), interleaved=False
+        )
 
     def window(self, columns: np.ndarray, rows: np.ndarray, margin: int = 0) -> Window | None:
         """The whole pixels of the image around these positions, if there are any."""

@@ -194,8 +194,8 @@ def test_chinese_datums_match_published_points_and_are_undone():
 
 
 def test_a_baidu_file_lands_in_place_and_gives_its_values_exactly(tmp_path):
-    corner = np.ravel(china.wgs84_to_bd09(np.array([116.4]), np.array([39.9])))
-    overlapping = [shapely.box(*(corner + [x, 0]), *(corner + [x + 0.0101, 0.01])) for x in (0, 0.01)]
+    west, south = np.ravel(china.wgs84_to_bd09(np.array([116.4]), np.array([39.9])))
+    overlapping = [shapely.box(west + x, south, west + x + 0.0101, south + 0.01) for x in (0, 0.01)]
     path = tmp_path / "beijing.geojson"
     gpd.GeoDataFrame({"id": ["a", "b"], "co2": [564.68396, 0]}, geometry=overlapping, crs=4326).to_file(path)
     add_city("beijing", regions=path, crs="BD-09")

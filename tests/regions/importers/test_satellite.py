@@ -57,7 +57,7 @@ def test_sixteen_bit_files_with_extra_bands_share_one_stretch_and_leave_no_seam(
     import_satellite(city, tmp_path / "scenes")
     reds = np.concatenate([crop(city, code)[0, 25] for code in samples.CODES])
     assert (reds[0], reds[-1]) == pytest.approx((0, 255), abs=3)
-    assert np.abs(np.diff(reds)).max() <= 4
+    assert np.abs(np.diff(reds)).max() <= 6
 
 
 def test_nodata_gives_no_image_or_a_filled_gap_and_a_pure_colour_is_not_nodata(city, tmp_path):

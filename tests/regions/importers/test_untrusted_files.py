@@ -82,7 +82,8 @@ def test_a_linked_crs_is_not_fetched(tmp_path, address):
 
 
 def test_a_kml_file_s_links_are_not_fetched(tmp_path, address):
-    ring = "<outerBoundaryIs><LinearRing><coordinates>2,48 2.01,48 2,48.01 2,48</coordinates></LinearRing></outerBoundaryIs>"
+    corners = "<coordinates>2,48 2.01,48 2,48.01 2,48</coordinates>"
+    ring = f"<outerBoundaryIs><LinearRing>{corners}</LinearRing></outerBoundaryIs>"
     data = f'<ExtendedData><SchemaData schemaUrl="{address}#s"/></ExtendedData>'
     mark = f"<Placemark><styleUrl>{address}#s</styleUrl>{data}<Polygon>{ring}</Polygon></Placemark>"
     body = f"<NetworkLink><Link><href>{address}</href></Link></NetworkLink>{mark}"
