@@ -6,8 +6,10 @@ from typing import Any
 
 from django.db.models import Avg, F, QuerySet
 
+from perception.calibrations import calibrator_of
 from perception.describing import caveat, summary
 from perception.models import Calibration, PhotoScore
+from perception.urbanalign.scoring import concept_scores
 from regions.layers import Layer
 from regions.models import City, Region
 from training.embeddings import load_vectors
@@ -53,10 +55,6 @@ def perception_layers(city: City) -> list[Layer]:
 
 def region_perception(region: Region) -> list[dict[str, Any]]:
     """Each category's score, and the concepts in which the region's photos most depart from the city's."""
-    # These need SciPy, which the web server should not wait for when it starts.
-    from perception.calibrations import calibrator_of
-    from perception.urbanalign.scoring import concept_scores
-
     found = []
     for calibration in region.city.calibrations.on_map():
         scored = dict(photo_scores(calibration).filter(photo__region=region).values_list("photo", "score"))

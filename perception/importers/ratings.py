@@ -48,7 +48,7 @@ def import_ratings(
             if replace:
                 report.replaced += stored.delete()[0]
             given = values[column].dropna()
-            old = pd.Series(dict(stored.values_list("photo", "value")), dtype=float).reindex(given.index)
+            old = given.index.to_series().map(dict(stored.values_list("photo", "value"))).astype(float)
             differing = city.photos.filter(pk__in=given.index[old.notna() & (old != given)].tolist())
             report.skip_all((f"{category.name} of {p}" for p in differing), "has another value; --replace changes it")
             report.unchanged += int((old == given).sum())
@@ -77,4 +77,4 @@ def _read_ratings(table: pd.DataFrame, keys: dict[str, int], report: Report) -> 
         values[column] = numbers
     photos = photos.dropna()
     report.note_all(photos[photos.duplicated()].unique().tolist(), "Photos with several rows, which were averaged")
-    return pd.DataFrame(values, index=photos.index).groupby(photos.map(keys).rename("photo_id")).mean()
+    return pd.DataFrame(values, index=photos.index).groupby(photos.map(keys).astype(int).rename("photo_id")).mean()

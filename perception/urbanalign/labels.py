@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field
 
 import numpy as np
-from scipy.cluster.hierarchy import DisjointSet
 
 # Pairing every rated photo this often makes a fit on pairs almost as precise as one on the ratings themselves.
 RATING_ROUNDS = 8
@@ -85,6 +84,8 @@ def photo_folds(labels: Labels, folds: int, rng: np.random.Generator) -> np.ndar
     A vote across two folds can serve neither, and random folds would lose most votes that way. So photos that were
     compared are first gathered into small clusters, blind to who won, and whole clusters are dealt out.
     """
+    from scipy.cluster.hierarchy import DisjointSet
+
     count = len(labels.ratings)
     largest = max(2, len(labels.photos) // (folds * CLUSTERS_PER_FOLD))
     clusters = DisjointSet(range(count))

@@ -13,8 +13,10 @@ from perception.urbanalign.labels import Pairs
 # Variances of the margin that the prior may put on all concepts alike, and on each hint.
 FREE_VARIANCES = np.geomspace(0.004, 2, 10)
 HINT_VARIANCES = (0.003, 0.02, 0.1)
-# What the free variance is expected to be, from scratch and around a start, and how loosely (in natural logs).
-EXPECTED_FROM_SCRATCH, EXPECTED_FROM_START, LOOSENESS = 0.15, 0.03, 1.2
+# What those two are expected to be, from scratch and around a start, and how loosely (in natural logs).
+EXPECTED_FROM_SCRATCH, EXPECTED_FROM_START, LOOSENESS = (0.15, 0.02), (0.03, 0.004), 1.2
+# Other voters may share the start's taste and yet be more or less of one mind, which scales all its weights.
+START_SPREAD = 0.3
 # Thinning may change the margins by this share of their variance, beyond what the sign rule costs.
 THINNING_LOSS = 0.004
 
@@ -46,20 +48,23 @@ def fit_weights(difference: np.ndarray, pairs: Pairs, prior: Prior | None = None
 
     free = np.eye(concepts) * count / np.trace(gram)
     hinted = np.zeros_like(free)
-    for hint in (*prior.hints, start):
+    for hint in prior.hints:
         if (variance := hint @ gram @ hint / count) > 0:
             hinted += np.outer(hint, hint) / variance
+    rescaled = np.outer(start, start) * START_SPREAD**2
     expected = EXPECTED_FROM_SCRATCH if prior.start is None else EXPECTED_FROM_START
 
     def posterior(free_variance: float, hint_variance: float) -> tuple[float, np.ndarray]:
-        root = cholesky(free_variance * free + hint_variance * hinted, lower=True)
+        root = cholesky(free_variance * free + hint_variance * hinted + rescaled, lower=True)
         precision = cho_factor(root.T @ gram @ root + np.eye(concepts))
         change = root @ cho_solve(precision, root.T @ moment)
         # The noise variance is integrated out, under a prior worth one label.
         evidence = -(count + 1) / 2 * np.log(1 + total - moment @ change) - np.log(np.diag(precision[0])).sum()
-        return evidence - (np.log(free_variance / expected) / LOOSENESS) ** 2 / 2, change
+        surprise = np.log(np.divide((free_variance, hint_variance), expected)) / LOOSENESS
+        return evidence - surprise @ surprise / 2, change
 
-    fits = (posterior(*variances) for variances in product(FREE_VARIANCES, HINT_VARIANCES if hinted.any() else [0]))
+    grid = product(FREE_VARIANCES, HINT_VARIANCES if hinted.any() else expected[1:])
+    fits = (posterior(*variances) for variances in grid)
     return start + max(fits, key=lambda fit: fit[0])[1]
 
 

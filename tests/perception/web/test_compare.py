@@ -1,0 +1,125 @@
+from datetime import timedelta
+from io import BytesIO
+
+import pytest
+from django.core.files.uploadedfile import SimpleUploadedFile
+from django.test import Client
+from django.utils import timezone
+from PIL import Image
+from rest_framework.throttling import ScopedRateThrottle
+
+from perception.calibrations import calibrator_of
+from perception.explaining import sentence
+from perception.models import Category, Upload
+from regions.removal import take_down_photo
+from training.models import Job
+from training.runner.execute import claim, execute
+
+PAIR = "/api/compare?city=town&left=p39&right=p00"
+
+
+def upload(client, colour="red"):
+    exif = Image.Exif()
+    exif[0x013B] = "A. Resident"
+    Image.new("RGB", (64, 48), colour).save(file := BytesIO(), "JPEG", exif=exif)
+    return client.post("/api/compare/uploads", {"photo": SimpleUploadedFile("a.jpg", file.getvalue())})
+
+
+def test_a_comparison_explains_itself_with_no_worker_running(city, client):
+    answer = client.get(PAIR).json()
+    concepts = answer["concepts"]
+
+    assert answer["winner"] == "left" and answer["probability"] > 0.5
+    assert [c["weight"] * (c["left"] - c["right"]) for c in concepts] == pytest.approx(
+        [c["contribution"] for c in concepts]
+    )
+    assert sum(concept["contribution"] for concept in concepts) == pytest.approx(answer["margin"])
+    assert concepts[0]["name"].lower() in answer["sentence"]
+    assert answer["calibration"]["is_starter"] and client.get(answer["calibration"]["report"]).status_code == 200
+
+
+def test_the_sentence_gives_the_winners_reasons(db):
+    reasons = [("Litter", -1, -0.4), ("Shops", 1, 0.3), ("Trees", 1, -0.2)]
+    concepts = [dict(zip(["name", "weight", "contribution"], reason, strict=True)) for reason in reasons]
+    said = sentence(Category.objects.get(name="safety"), "right", 0.3, concepts)
+    assert said == "The right street looks safer, mainly as it scores higher on trees, and lower on litter."
+
+
+def test_similar_pairs_come_only_from_collections_that_the_viewer_may_see(
+    city, make_city, vote, calibrate, client, planner
+):
+    secret = make_city("secret", is_reference=True)
+    vote(secret, 30)
+    calibrate(secret, category="safety")
+    report = secret.calibrations.get().get_absolute_url()
+    hidden = [report, PAIR.replace("town", "secret"), "/api/compare/categories?city=secret"]
+    hidden.append("/api/cities/secret/compare/photos")
+
+    client.force_login(planner)
+    assert client.get(PAIR).json()["similar"] == []
+    assert {client.get(url).status_code for url in hidden} == {404}
+    assert b"secret" not in client.get("/compare/").content.lower()
+
+    secret.viewers.add(planner)
+    assert {client.get(url).status_code for url in hidden} == {200}
+    similar = client.get(PAIR).json()["similar"]
+    assert similar and all(pair["left"]["id"] > pair["right"]["id"] and pair["winner"] != "right" for pair in similar)
+    take_down_photo(secret.photos.get(code=similar[0]["left"]["id"]))
+    assert similar[0] not in client.get(PAIR).json()["similar"]
+
+
+def test_uploads_are_private_until_shared_and_then_expire(
+    city, client, admin_client, calibrate, warm_worker, settings, tiny_encoder
+):
+    settings.ENCODER = tiny_encoder
+    calibrate(city, category="safety")
+    photo = upload(client).json()
+    link = f"/api/compare?city=town&left_upload={photo['id']}&right=p00"
+
+    assert client.get(link).json()["margin"] != 0
+    assert b"Resident" not in client.get(photo["image"]).content
+    for other in (Client(), admin_client):
+        attempts = [other.get(link), other.get(photo["image"]), other.post(f"{photo['image']}/share")]
+        assert {attempt.status_code for attempt in attempts} == {404}
+
+    client.post(f"{photo['image']}/share")
+    assert Client().get(link).status_code == 200
+    assert Client().delete(photo["image"]).status_code == 404
+
+    Upload.objects.update(expires_at=timezone.now() - timedelta(seconds=1))
+    assert client.get(photo["image"]).status_code == 404
+    client.get("/compare/")
+    assert not Upload.objects.exists()
+
+
+def test_what_is_not_a_photo_is_refused(db, client):
+    response = client.post("/api/compare/uploads", {"photo": SimpleUploadedFile("a.jpg", b"<svg/>")})
+    assert response.status_code == 400 and "JPEG" in response.json()["detail"]
+
+
+def test_uploads_and_comparisons_are_rate_limited(city, client, monkeypatch):
+    for scope in ("upload", "model"):
+        monkeypatch.setitem(ScopedRateThrottle.THROTTLE_RATES, scope, "1/min")
+    assert [upload(client).status_code for _ in range(2)] == [201, 429]
+    assert [client.get(PAIR).status_code for _ in range(2)] == [200, 429]
+
+
+def test_an_admins_concepts_replace_the_mined_ones_unless_they_restate_the_category(
+    city, admin_client, client, run_job
+):
+    url = "/perception/town/concepts/safety/"
+    first = admin_client.get(url).context["formset"].initial[0]
+    form = {"form-TOTAL_FORMS": 3, "form-INITIAL_FORMS": 2}
+    form |= {f"form-{row}-{field}": text for row in (0, 1) for field, text in first.items()}
+
+    assert "same name" in admin_client.post(url, form).text
+    assert "explains nothing" in admin_client.post(url, form | {"form-1-name": "Feels safe"}).text
+    assert client.post(url, form).status_code == 302 and not Job.objects.exists()
+    admin_client.post(url, form | {"form-1-DELETE": "on"})
+    execute(claim(Job.objects.get().pk))
+
+    calibration = city.calibrations.get()
+    assert [concept.name for concept in calibrator_of(calibration).concepts] == [first["name"]]
+    assert "its concepts were edited" in admin_client.get("/perception/town/").text
+    admin_client.post(url, form | {"reset": ""})
+    assert not city.concepts.exists()

@@ -1,0 +1,68 @@
+import pytest
+from PIL import Image
+from playwright.sync_api import expect
+
+from perception.models import Category
+from perception.presets import create_presets
+from perception.surveys import open_survey
+from tests.browser import serious_accessibility_findings
+
+
+@pytest.fixture(autouse=True)
+def presets(transactional_db):
+    create_presets()
+
+
+def test_a_planner_picks_two_photos_swaps_them_and_passes_the_link_on(live_server, page, city, vote, calibrate):
+    vote(city, 30)
+    calibrate(city, category="safety")
+    page.goto(f"{live_server.url}/compare/?city=town&left=p00")
+    expect(page.locator("#basis")).to_contain_text("perceived, not actual, safety")
+    page.locator("#right").get_by_role("button", name="Choose").click()
+    page.get_by_label("Photo id").fill("p39")
+    page.keyboard.press("Enter")
+    expect(page.locator("#picker-photos button")).to_have_count(1)
+    page.get_by_role("button", name="Photo p39").click()
+
+    expect(page.locator(".verdict")).to_contain_text("The right street looks safer")
+    expect(page.locator(".contributions tbody tr").first.locator(".pull .right")).to_be_visible()
+    expect(page.locator(".judged figure").first).to_be_visible()
+    assert serious_accessibility_findings(page) == []
+
+    page.get_by_role("button", name="Swap").click()
+    expect(page.locator(".verdict")).to_contain_text("The left street looks safer")
+    page.reload()
+    expect(page.locator(".verdict")).to_contain_text("The left street looks safer")
+    page.get_by_label("Category").select_option("lively")
+    expect(page.locator(".verdict")).to_contain_text("not calibrated on votes")
+    expect(page.locator("#basis")).to_contain_text("starter calibration")
+
+
+def test_a_visitor_uploads_two_photos(
+    live_server, page, city, calibrate, settings, tiny_encoder, warm_worker, tmp_path
+):
+    settings.ENCODER = tiny_encoder
+    calibrate(city, category="safety")
+    page.goto(f"{live_server.url}/compare/")
+    for side, colour in (("left", "green"), ("right", "grey")):
+        Image.new("RGB", (60, 40), colour).save(tmp_path / "street.png")
+        page.get_by_label(f"Upload the {side} photo").set_input_files(tmp_path / "street.png")
+        expect(page.locator(f"#{side} .credit")).to_contain_text("Uploaded")
+    expect(page.locator(".verdict")).to_contain_text("street looks safer")
+    page.locator("#left").get_by_role("button", name="Delete").click()
+    expect(page.locator("#left")).to_contain_text("No left photo yet")
+
+
+def test_a_resident_votes_on_a_phone(live_server, page, make_city):
+    survey = open_survey(make_city("town"), Category.objects.get(name="safety"))
+    page.set_viewport_size({"width": 375, "height": 667})
+    page.goto(live_server.url + survey.get_absolute_url())
+
+    page.get_by_role("button", name="The second street").click()
+    expect(page.get_by_role("status")).to_contain_text("Pair 2 of")
+    expect(page.get_by_role("button", name="About the same")).to_be_in_viewport()
+    page.get_by_role("button", name="About the same").click()
+    expect(page.get_by_role("status")).to_contain_text("Pair 3 of")
+
+    assert list(survey.votes.order_by("pk").values_list("winner", flat=True)) == ["right", "equal"]
+    assert serious_accessibility_findings(page) == []

@@ -1,0 +1,76 @@
+import pytest
+from django.contrib.sessions.models import Session
+from django.test import Client
+from rest_framework.throttling import SimpleRateThrottle
+
+from perception import surveys
+from perception.models import Category
+
+
+@pytest.fixture
+def survey(make_city, monkeypatch):
+    """Of a private city, over twelve of its forty photos."""
+    monkeypatch.setattr(surveys, "POOL_SIZE", 12)
+    monkeypatch.setattr(surveys, "QUICKEST_SECONDS", 0)
+    return surveys.open_survey(make_city("town"), Category.objects.get(name="safety"))
+
+
+def ask(client, survey):
+    return client.get(f"/api/surveys/{survey.token}/pair")
+
+
+def answer(client, survey, ticket, winner="left"):
+    return client.post(f"/api/surveys/{survey.token}/pair", {"ticket": ticket, "winner": winner}, "application/json")
+
+
+def test_the_link_shows_its_own_photos_and_only_while_it_is_open(survey, client, admin_client):
+    regions = list(survey.photos.values_list("region__code", flat=True))
+    assert [regions.count(code) for code in ("bare", "leafy", None)] == [4, 4, 4]
+    pair = ask(client, survey).json()
+    other = survey.city.photos.exclude(surveys=survey).first()
+    assert client.get(pair["photos"][0]["image"]).status_code == 200
+    assert client.get(f"/api/surveys/{survey.token}/photos/{other.pk}/image").status_code == 404
+
+    admin_client.post(f"/perception/town/surveys/{survey.pk}/", {"close": ""})
+
+    closed = [client.get(pair["photos"][0]["image"]), ask(client, survey), answer(client, survey, pair["ticket"])]
+    assert {response.status_code for response in closed} == {404}
+    assert "closed" in client.get(survey.get_absolute_url()).text
+
+
+def test_a_voter_gets_new_pairs_up_to_a_limit_and_a_double_click_counts_once(survey, client, monkeypatch):
+    monkeypatch.setattr(surveys, "VOTES_PER_VOTER", 5)
+    spare, pair = (ask(client, survey).json() for _ in range(2))
+    answer(client, survey, pair["ticket"], "right")
+    while pair["ticket"]:
+        pair = answer(client, survey, pair["ticket"]).json()
+    answer(client, survey, spare["ticket"])
+
+    assert list(survey.votes.order_by("pk").values_list("winner", flat=True)) == ["right"] + ["left"] * 4
+    assert ask(client, survey).json()["ticket"] is None
+    assert ask(Client(), survey).json()["ticket"]
+    assert not Session.objects.exists()
+
+
+def test_votes_that_are_too_quick_or_not_on_an_issued_pair_are_refused(survey, client, monkeypatch):
+    ticket = ask(client, survey).json()["ticket"]
+    another = surveys.open_survey(survey.city, survey.category)
+    assert answer(client, another, ticket).status_code == 400
+    monkeypatch.setattr(surveys, "QUICKEST_SECONDS", 3600)
+    assert "very quick" in answer(client, survey, ticket).json()["detail"]
+    assert not survey.city.votes.exists()
+
+
+def test_clearing_cookies_does_not_lift_the_daily_limit_of_an_address(survey, monkeypatch):
+    monkeypatch.setitem(SimpleRateThrottle.THROTTLE_RATES, "survey-address", "2/day")
+    statuses = [answer(Client(), survey, ask(Client(), survey).json()["ticket"]).status_code for _ in range(3)]
+    assert statuses == [200, 200, 429]
+
+
+def test_only_admins_open_surveys(city, client, planner, admin_client):
+    form = {"category": Category.objects.get(name="lively").pk}
+    client.force_login(planner)
+    assert client.post("/perception/town/", form).status_code == 403
+    assert city.surveys.count() == 0
+    page = admin_client.post("/perception/town/", form, follow=True)
+    assert city.surveys.get().get_absolute_url() in page.text
