@@ -16,6 +16,12 @@ from urbanportal.celery import app
 pytest_plugins = ["tests.browser", "tests.site"]
 
 
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(items):
+    """Browser tests come last: once open, Playwright keeps an event loop running in the tests' thread."""
+    items.sort(key=lambda item: "browser" in item.fixturenames)
+
+
 @pytest.fixture(autouse=True)
 def empty_cache():
     cache.clear()

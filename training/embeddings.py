@@ -65,7 +65,7 @@ def encode_lacking(hashes: list[str], kind: ImageKind, encoder: str, progress: P
     lacking = lacking_images(hashes, kind, encoder)
     if not lacking:
         return
-    progress("Loading the encoder", 0, 0)
+    progress("Loading the encoder (it downloads the first time)", 0, 0)
     model = load_encoder(encoder)
     done = 0
     progress(STAGES[kind], done, len(lacking))

@@ -36,10 +36,11 @@ def loading_model(source: str) -> Iterator[None]:
     """Explain a model that cannot be downloaded or read."""
     try:
         yield
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, ImportError) as error:
+        cause = str(error).strip().partition("\n")[0]
         raise UnavailableError(
             f"The model {source} could not be loaded. Check its name, the connection to the model hub and the free "
-            f"disk space, or point the setting to a folder that holds it. Cause: {str(error).splitlines()[0]}"
+            f"disk space, or point the setting to a folder that holds it. Cause: {cause}"
         ) from error
 
 

@@ -2,11 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
+from django.db.models import QuerySet
 
-from regions.models import City, Photo, Region
-from training.embeddings import QUERY_SIZE, Part, Vectors, load_vectors
+from regions.models import City, Region
+from training.backbones.views import ImageKind
+from training.embeddings import QUERY_SIZE, STORED_TYPE, Part, Vectors
 
 
 def _unit(values: np.ndarray) -> np.ndarray:
@@ -30,27 +33,35 @@ class RegionVectors:
         return Vectors(values, self.satellite.present | self.street.present)
 
 
+def _branch(
+    regions: QuerySet[Region], region_ids: np.ndarray, kind: ImageKind, encoder: str, part: Part
+) -> tuple[Vectors, np.ndarray]:
+    """The mean of each region's images of one kind, and their number."""
+    path = "satellite__embeddings" if kind == "satellite" else "photos__image__embeddings"
+    stored = regions.filter(**{f"{path}__encoder": encoder, f"{path}__kind": kind})
+    found = stored.values_list("pk", f"{path}__{part}").iterator(QUERY_SIZE)
+    sums = np.zeros((len(region_ids), 0), np.float32)
+    counts = np.zeros(len(region_ids), np.int64)
+    while chunk := list(islice(found, QUERY_SIZE)):
+        owners, blobs = zip(*chunk, strict=True)
+        values = np.frombuffer(b"".join(blobs), STORED_TYPE).reshape(len(blobs), -1).astype(np.float32)
+        if not sums.size:
+            sums = np.zeros((len(region_ids), values.shape[1]), np.float32)
+        rows = np.searchsorted(region_ids, owners)
+        # Several times faster than np.add.at on whole rows.
+        for row, vector in zip(rows.tolist(), values, strict=True):
+            sums[row] += vector
+        np.add.at(counts, rows, 1)
+    sums /= np.maximum(counts, 1, dtype=np.float32)[:, None]
+    return Vectors(sums, counts > 0), counts
+
+
 def region_vectors(
     city: City, encoder: str, part: Part = "embedding", *, only: Sequence[int] | None = None
 ) -> RegionVectors:
     """From the cache alone; ``only`` takes some of the city's region keys. Memory does not grow with the photos."""
     wanted = city.regions.all() if only is None else Region.objects.filter(pk__in=only)
-    inside = city.photos.exclude(region=None) if only is None else Photo.objects.filter(region_id__in=only)
-    regions = list(wanted.order_by("pk").values_list("pk", "satellite_id"))
-    region_ids = np.array([pk for pk, _ in regions], dtype=np.int64)
-    photos = list(inside.values_list("region_id", "image_id"))
-    sums = np.zeros((len(regions), 0), np.float32)
-    counts = np.zeros(len(regions), np.int64)
-    for start in range(0, len(photos), QUERY_SIZE):
-        owners, hashes = zip(*photos[start : start + QUERY_SIZE], strict=True)
-        found = load_vectors(hashes, "photo", encoder, part)
-        if not found.values.size:
-            continue
-        if not sums.size:
-            sums = np.zeros((len(regions), found.values.shape[1]), np.float32)
-        rows = np.searchsorted(region_ids, owners)
-        np.add.at(sums, rows, found.values)
-        np.add.at(counts, rows, found.present)
-    sums /= np.maximum(counts, 1)[:, None]
-    satellite = load_vectors([sha256 for _, sha256 in regions], "satellite", encoder, part)
-    return RegionVectors(region_ids, satellite, Vectors(sums, counts > 0), counts)
+    region_ids = np.fromiter(wanted.order_by("pk").values_list("pk", flat=True), np.int64)
+    satellite, _ = _branch(wanted, region_ids, "satellite", encoder, part)
+    street, photo_count = _branch(wanted, region_ids, "photo", encoder, part)
+    return RegionVectors(region_ids, satellite, street, photo_count)

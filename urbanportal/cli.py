@@ -29,7 +29,12 @@ Get results
 `urbanportal help` lists every command, Django's included.
 """
 NOT_MIGRATED_FIRST = {"help", "version", "--version", "check", "migrate", "makemigrations", "showmigrations", "restore"}
-QUIET_LIBRARIES = {"TRANSFORMERS_VERBOSITY": "error", "HF_HUB_VERBOSITY": "error", "HF_HUB_DISABLE_TELEMETRY": "1"}
+QUIET_LIBRARIES = {
+    "TRANSFORMERS_VERBOSITY": "error",
+    "HF_HUB_VERBOSITY": "error",
+    "HF_HUB_DISABLE_PROGRESS_BARS": "1",
+    "HF_HUB_DISABLE_TELEMETRY": "1",
+}
 
 
 def main() -> None:

@@ -128,7 +128,7 @@ CACHES = {"default": {"BACKEND": "django.core.cache.backends.locmem.LocMemCache"
 
 # Jobs
 
-CELERY_BROKER_URL = os.environ.get("CELERY_BROKER_URL") or "filesystem://"
+CELERY_BROKER_URL = os.environ.get("CELERY_BROKER_URL") or "filesystem://localhost"
 QUEUE_PREFIX = env("QUEUE_PREFIX")
 # A running job or a worker that has not reported for this many seconds is taken for dead.
 HEARTBEAT_TIMEOUT = float(env("HEARTBEAT_TIMEOUT", "60"))
@@ -232,6 +232,7 @@ SPECTACULAR_SETTINGS = {
     "SERVE_INCLUDE_SCHEMA": False,
     "DESCRIPTION": "Public cities need no token. For the rest, make one on the [data page](/data/#api) and send "
     "`Authorization: Token <key>`. Requests from this page use your sign-in. Positions are WGS 84, longitude first.",
+    "TAGS": [{"name": "exports"}, {"name": "search"}],
     "POSTPROCESSING_HOOKS": [
         "drf_spectacular.hooks.postprocess_schema_enums",
         "urbanportal.exports.openapi.describe_refusals",

@@ -12,9 +12,11 @@ from django.utils import timezone
 
 from training.models import Worker
 from training.runner.execute import process_name
-from training.runner.recovery import forget_the_dead, recover_jobs
+from training.runner.recovery import forget_the_dead, recover_jobs, tidy_up
 
 logger = logging.getLogger(__name__)
+
+TIDYING_SECONDS = 300
 
 
 def _device() -> tuple[str, int]:
@@ -34,13 +36,16 @@ def report_presence(queues: list[str]) -> None:
 def keep_watch(queues: list[str]) -> None:
     """Runs for ever, in a thread of the worker."""
     # After an outage of the database every heartbeat looks old, so the others get time to report first.
-    patient_until = 0.0
+    patient_until = next_tidying = 0.0
     while True:
         try:
             report_presence(queues)
             if time.monotonic() > patient_until:
                 recover_jobs()
                 forget_the_dead()
+            if time.monotonic() > next_tidying:
+                next_tidying = time.monotonic() + TIDYING_SECONDS
+                tidy_up()
         except DatabaseError as error:
             logger.warning("The worker cannot reach the database: %s", error)
             connection.close()

@@ -4,6 +4,7 @@ import socket
 from datetime import timedelta
 
 import psutil
+from django.dispatch import Signal
 from django.utils import timezone
 
 from training.models import Job, ModelRequest, Worker, WorkPart
@@ -12,6 +13,10 @@ from training.runner.launch import deliver, requeue
 
 # A job that keeps killing its worker, as one that outgrows the memory does, must not go round for ever.
 MAX_LOST_ATTEMPTS = 2
+
+
+housekeeping = Signal()
+"""Sent by each worker every few minutes, for apps that have things to expire."""
 
 
 def has_exited(process: str) -> bool:
@@ -48,7 +53,9 @@ def forget_the_dead() -> None:
     for worker in Worker.objects.all():
         if worker.seen_at < presumed_dead_before() or has_exited(worker.name):
             worker.delete()
+
+
+def tidy_up() -> None:
     for model in (ModelRequest, WorkPart):
-        abandoned = model.objects.filter(created_at__lt=timezone.now() - timedelta(days=7))
-        if abandoned.exists():
-            abandoned.delete()
+        model.objects.filter(created_at__lt=timezone.now() - timedelta(days=7)).delete()
+    housekeeping.send_robust(None)

@@ -1,12 +1,13 @@
 import os
 import signal
-import sys
 import threading
 import time
+import warnings
 from argparse import SUPPRESS, ArgumentParser
 from typing import Any
 
 from celery import current_app
+from celery.exceptions import SecurityWarning, WorkerTerminate
 from celery.signals import worker_ready
 
 from regions.commands import PortalCommand
@@ -22,7 +23,7 @@ def stop_now(*signal_details: Any) -> None:
     """Celery would wait for a job of hours. Unwinding instead puts it back in the queue."""
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.SIG_IGN)
-    sys.exit(0)
+    raise WorkerTerminate(0)
 
 
 def stop_with_parent(parent: int) -> None:
@@ -55,7 +56,8 @@ class Command(PortalCommand):
             if not parent:
                 self.stdout.write(f"Worker {process_name()} serves {', '.join(names)}.")
 
-        os.environ["CELERY_SKIP_CHECKS"] = os.environ["C_FORCE_ROOT"] = "1"
+        os.environ["CELERY_SKIP_CHECKS"] = "1"
+        warnings.simplefilter("ignore", SecurityWarning)  # Each worker would repeat a lecture on running as root.
         # One process and no fork: CUDA survives neither forking nor sharing, and models stay warm between jobs.
         alone = {"pool": "solo", "without_mingle": True, "without_gossip": True, "without_heartbeat": True}
         try:
