@@ -29,13 +29,14 @@ class Settings(JobSettings):
 def run(job: Run, settings: Settings) -> str:
     from training.urbanvlp.prediction.evaluation import plan_trials, rivals, run_trials, standard_splits
     from training.versions.fitting import ticker, validation_fingerprint
+    from training.versions.fusion_terms import with_fusion_terms
     from training.versions.own_split import OwnSplit
 
     own = OwnSplit.read(job.local_file(settings.folds), job.city) if settings.folds else None
     version = _version(job, settings.version)
     estimates = _estimates(version, settings.indicators)
     assembly = _assemble(job, version, version.encoder)
-    regions, seed = assembly.regions, version.settings["seed"]
+    regions, seed = with_fusion_terms(assembly, version.encoder), version.settings["seed"]
     targets = {target.name: target for target in assembly.targets if target.name in estimates}
     for name, estimate in estimates.items():
         if name not in targets or validation_fingerprint(regions, targets[name]) != estimate.fingerprint:

@@ -1,6 +1,6 @@
 """Fit a city's indicators on frozen features, store a model version, and publish it unless it is worse."""
 
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from pydantic import Field
 
@@ -12,6 +12,10 @@ from training.runner.kinds import JobKind, JobSettings, Names
 from training.runner.run import Run
 from training.versions.fingerprints import fingerprints
 from training.versions.publishing import check_private_sources, publish_unless_worse
+
+if TYPE_CHECKING:
+    from training.urbanvlp.prediction.inputs import Predictor
+    from training.versions.assembly import Assembly
 
 
 class Settings(JobSettings):
@@ -26,7 +30,6 @@ class Settings(JobSettings):
 
 def run(job: Run, settings: Settings) -> str:
     from training.urbanvlp.prediction.estimation import FITS
-    from training.urbanvlp.prediction.evaluation import make_predictor
     from training.versions.assembly import assemble, choose_sources, other_cities
     from training.versions.fitting import fit_indicator, save_version, ticker
 
@@ -43,7 +46,7 @@ def run(job: Run, settings: Settings) -> str:
             embed_city(city, version.encoder, job.progress)
         job.progress("Reading features", 0, 0)
         assembly = assemble(job.city, version.encoder, others)
-        predictor = make_predictor(settings.predictor, assembly.regions, settings.seed)
+        predictor = _predictor(settings, assembly, version.encoder)
         tick = ticker(job.progress, "Fitting and checking", FITS * len(assembly.targets))
         fitted = []
         for target in assembly.targets:
@@ -60,6 +63,17 @@ def _draft(job: Run, settings: Settings, others: list[City]) -> ModelVersion:
     pretrained_on = City.objects.filter(encoders__name=encoder).exclude(pk=job.city.pk)
     inputs = fingerprints(job.city) | {"other_cities": {one.name: one.is_public for one in (*others, *pretrained_on)}}
     return ModelVersion(city=job.city, job=job.job, encoder=encoder, settings=settings.model_dump(), inputs=inputs)
+
+
+def _predictor(settings: Settings, assembly: "Assembly", encoder: str) -> "Predictor":
+    from training.urbanvlp.prediction.evaluation import make_predictor
+
+    regions = assembly.regions
+    if settings.predictor == "paper_head":
+        from training.versions.fusion_terms import with_fusion_terms
+
+        regions = with_fusion_terms(assembly, encoder)
+    return make_predictor(settings.predictor, regions, settings.seed)
 
 
 def _describe(estimate: Estimate) -> str:

@@ -2,21 +2,39 @@ import io
 
 import numpy as np
 import pytest
+import torch
 from sklearn.dummy import DummyRegressor
 from sklearn.metrics import r2_score, root_mean_squared_error
 from sklearn.model_selection import PredefinedSplit, cross_val_predict
 from sklearn.neighbors import KNeighborsRegressor
 
-from regions.storage import store_upload
+from regions.storage import delete_stored, store_folder, store_upload
 from tests.generated_regions import Grid, observe
+from training.embeddings import store_features
 from training.models import PretrainedEncoder, Score
 from training.urbanvlp.prediction.baselines import Interpolation
 from training.urbanvlp.prediction.inputs import Labels
+from training.urbanvlp.pretraining.fusion import Fusion, Layout
+from training.versions.assembly import assemble
+from training.versions.fusion_terms import with_fusion_terms
 
 
 @pytest.fixture(autouse=True)
 def short_training(monkeypatch):
     monkeypatch.setattr("training.urbanvlp.prediction.paper_head.EPOCHS", 2)
+
+
+@pytest.fixture
+def fusion(db, tmp_path):
+    """Of a pretrained encoder named tuned, with random weights."""
+    fusion = Fusion(4).requires_grad_(False)
+    for aggregation in (fusion.photos, fusion.locations):
+        aggregation.output.weight.copy_(torch.eye(4))
+    fusion.save(tmp_path)
+    store_folder(tmp_path, "encoders/tuned")
+    PretrainedEncoder.objects.create(name="tuned", base="blind")
+    yield fusion
+    delete_stored("encoders/tuned")
 
 
 def scores(split):
@@ -27,11 +45,10 @@ def upload(text):
     return store_upload("mine.csv", io.BytesIO(text.encode()))
 
 
-def test_a_model_is_scored_beside_baselines_and_ablations_on_three_splits(run_job, city, grid):
+def test_a_model_is_scored_beside_baselines_and_ablations_on_three_splits(run_job, city, grid, fusion):
     other = Grid(side=5, seed=1)
     away = other.add_city("away", is_public=True)
     observe(away, "house_price", other.values())
-    PretrainedEncoder.objects.create(name="tuned", base="blind")
     for one, town in ((city, grid), (away, other)):
         town.cache_features(one, "tuned")
         Grid(town.side, seed=99).cache_features(one, "blind")
@@ -49,6 +66,20 @@ def test_a_model_is_scored_beside_baselines_and_ablations_on_three_splits(run_jo
     assert scores("spatial")["model"] == pytest.approx(as_fitted)
     assert r2["model"] > r2["no_location"] > 0.5 > max(r2["no_satellite"], r2["no_text"], r2["frozen_encoder"])
     assert scores("city")["model"]["regions"] == 48
+
+
+def test_the_head_gets_each_regions_pretrained_street_and_location_terms(city, fusion, monkeypatch):
+    monkeypatch.setattr("training.versions.fusion_terms.REGIONS_AT_ONCE", 30)
+    region, vector = city.regions.get(code="r41"), np.array([[0.5, -0.5, 0.5, 0.5]])
+    city.photos.create(code="p", image_id="home0", region=region, lat=0.01, lon=0.045)
+    store_features(["home0"], "photo", "tuned", vector, vector)
+
+    street, location = with_fusion_terms(assemble(city, "tuned"), "tuned").fusion_terms
+
+    alone = Layout(torch.zeros(1, 2), torch.tensor([[0.01, 0.045]]), torch.tensor([0]))
+    expected = np.vstack(fusion.parts(torch.tensor(vector).float(), alone))
+    assert np.array([street[41], location[41]]) == pytest.approx(expected, abs=1e-4)
+    assert np.flatnonzero(street.any(1)).tolist() == [41]
 
 
 def test_a_researchers_own_folds_are_followed(run_job, city, prices):

@@ -7,12 +7,13 @@ The features have a bounded number of columns and the field a sparse inverse, so
 number of regions.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 from scipy import sparse
 from scipy.linalg import cholesky, lapack
+from scipy.spatial import KDTree
 
 from training.urbanvlp.prediction.features import Design
 from training.urbanvlp.prediction.inputs import PARTS, Estimate, Labels, Regions
@@ -38,6 +39,7 @@ class GaussianProcess:
         self.positions = regions.positions / regions.spacing
 
     def fit(self, labels: Labels) -> "Posterior":
+        labels = replace(labels, values=without_spikes(labels.values, self.positions[labels.rows]))
         groups = compact_groups(self.positions[labels.rows], TILE_SIZE if len(labels) > MOST_AT_ONCE else MOST_AT_ONCE)
         chosen = np.linspace(0, len(groups) - 1, min(MOST_TILES, len(groups))).round().astype(int)
         fitted = fit_variances([self._tile(labels[groups[i]]) for i in chosen])
@@ -58,6 +60,17 @@ class GaussianProcess:
         diagonals = np.vstack([design.unseen[:, rows], np.zeros((len(RANGES), size)), noise_sources(labels)])
         city = self.regions.city[rows]
         return Tile(labels.values, CITY_VARIANCE * (city[:, None] == city), kernels, diagonals)
+
+
+def without_spikes(values: np.ndarray, positions: np.ndarray) -> np.ndarray:
+    """Cut off a lone extreme, such as a power plant's emissions, which would lift all its neighbours.
+
+    A value is kept up to its highest neighbour's, so a town centre stays, and up to a fence that lies three
+    deviations above the mean of a normal distribution, and further out for a longer tail.
+    """
+    high, higher = np.percentile(np.unique(values), [95, 99])
+    neighbours = KDTree(positions).query(positions, np.arange(2, min(9, len(values)) + 1))[1]
+    return np.minimum(values, np.maximum(2 * higher - high, values[neighbours].max(1)))
 
 
 def noise_sources(labels: Labels) -> np.ndarray:
@@ -101,7 +114,10 @@ class Posterior:
         return Estimate(mean, np.sqrt(variance + self._unseen(rows) + self.variances.typical_noise), parts)
 
     def predict_left_out(self, labels: Labels, chosen: np.ndarray) -> Estimate:
-        return Posterior(self.process, self.variances, labels).leave_one_out(chosen)
+        # The other labels stay as they were fitted: which of them is a spike must not depend on a chosen value.
+        values = labels.values.copy()
+        values[np.delete(np.arange(len(labels)), chosen)] = self.labels.values
+        return Posterior(self.process, self.variances, replace(labels, values=values)).leave_one_out(chosen)
 
     def leave_one_out(self, chosen: np.ndarray) -> Estimate:
         """In closed form (Rasmussen and Williams, section 5.4.2), with the coefficients integrated out."""

@@ -37,6 +37,8 @@ class Regions:
     """``(n,)`` numbered from 0."""
     satellite: Modality | None = None
     photos: Modality | None = None
+    fusion_terms: tuple[np.ndarray, np.ndarray] | None = None
+    """For the paper's head: a pretrained model's aggregated street and location features, ``(n, dim)`` each."""
 
     def __len__(self) -> int:
         return len(self.lonlat)
@@ -111,7 +113,7 @@ class Fitted(Protocol):
         """Estimates for regions that were not among the labels."""
 
     def predict_left_out(self, labels: Labels, chosen: np.ndarray) -> Estimate:
-        """Estimates for ``labels[chosen]``, none of which was fitted on. Each may use every value but its own."""
+        """Estimates for ``labels[chosen]``, after a fit to all the rest. Each may use every value but its own."""
 
 
 class Predictor(Protocol):

@@ -28,8 +28,12 @@ class PaperHead:
     def __init__(self, regions: Regions, seed: int = 0, location: bool = True) -> None:
         self.regions = regions
         self.seed = seed
-        places = _location_features(regions) if location else np.zeros((len(regions), 1))
-        blocks = [*centred_embeddings(regions), places]
+        (satellite, street), places = centred_embeddings(regions), _location_features(regions)
+        if regions.fusion_terms:
+            learnt_street, learnt_places = regions.fusion_terms
+            street = np.hstack([street, learnt_street]) if regions.photos else street
+            places = np.hstack([places, learnt_places - learnt_places.mean(0)])
+        blocks = [satellite, street, places if location else np.zeros((len(regions), 1))]
         self.features = torch.from_numpy(np.hstack(blocks, dtype=np.float32))
         self.part_of_column = torch.from_numpy(np.repeat(range(len(blocks)), [block.shape[1] for block in blocks]))
 

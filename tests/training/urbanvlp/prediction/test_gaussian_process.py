@@ -8,7 +8,7 @@ from sklearn.gaussian_process.kernels import Matern
 
 from tests.generated_regions import Grid
 from training.urbanvlp.prediction import gaussian_process
-from training.urbanvlp.prediction.gaussian_process import CITY_VARIANCE, GaussianProcess
+from training.urbanvlp.prediction.gaussian_process import CITY_VARIANCE, GaussianProcess, without_spikes
 from training.urbanvlp.prediction.inputs import Labels
 from training.urbanvlp.prediction.kriging import RANGES
 from training.urbanvlp.prediction.variance_components import JITTER, Tile, fit_variances
@@ -95,3 +95,12 @@ def test_a_large_city_is_tuned_on_tiles_to_the_same_effect(monkeypatch):
         monkeypatch.setattr(gaussian_process, name, value)
 
     assert process.fit(labels).predict(rows).mean == pytest.approx(at_once.mean, abs=0.15)
+
+
+def test_a_lone_spike_is_cut_off_and_a_peak_of_two_regions_is_kept():
+    grid = Grid(25)
+    values = grid.smooth.copy()
+    values[[100, 400, 401]] = 20
+    kept = without_spikes(values, grid.regions().positions)
+    assert np.flatnonzero(kept != values).tolist() == [100]
+    assert 2 < kept[100] < 4
