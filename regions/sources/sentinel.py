@@ -28,7 +28,7 @@ MAX_PAGES = 20
 METRES = 10
 BLOCK = 2048
 MAX_LOOKS = 12
-CLOUD_TOLERANCE = 0.005
+LEAST_GAIN_PIXELS = 1000
 # Of the scene classification: defective, cloud shadow, medium and thick cloud, cirrus, snow.
 OBSCURED = [1, 3, 8, 9, 10, 11]
 # The classification misses a cloud's thin edge.
@@ -160,8 +160,8 @@ class Composite:
         return self._gains(seen, seen & (self.looks < MAX_LOOKS)) and self.looks < 3 * MAX_LOOKS
 
     def _gains(self, has_data: np.ndarray, is_clear: np.ndarray) -> bool:
-        # Bright roofs pass for cloud on every day, so a little is tolerated.
-        clears = (self.wanted & is_clear & ~self.is_clear).sum() > CLOUD_TOLERANCE * self.wanted.sum()
+        # Bright roofs pass for cloud, so a few hectares are not worth another download and another seam.
+        clears = (self.wanted & is_clear & ~self.is_clear).sum() > LEAST_GAIN_PIXELS
         return bool(clears or (self.wanted & has_data & ~self.is_filled).any())
 
     def add(self, service: EarthSearch, scene: Scene) -> None:

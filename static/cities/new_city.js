@@ -22,7 +22,8 @@ function describe(bounds) {
   const middle = bounds.getCenter().lat;
   const width = L.latLng(middle, 0).distanceTo([middle, 1]) * (bounds.getEast() - bounds.getWest());
   const [across, down] = [width, bounds.getNorthWest().distanceTo(bounds.getSouthWest())].map((metres) => metres / 1000);
-  const regions = Math.ceil(across) * Math.ceil(down);
+  // The grid is fixed to the ground, so it overhangs the box by about one square each way.
+  const regions = Math.round((across + 1) * (down + 1));
   const km = (length) => length.toLocaleString("en", { maximumFractionDigits: length < 20 ? 1 : 0 });
   const advice = regions < 30 ? " Predictions need a few dozen." : regions > 20_000 ? " That is far more than most cities; zoom in?" : "";
   return `${km(across)} × ${km(down)} km: about ${regions.toLocaleString("en")} regions of 1 km².${advice}`;

@@ -14,10 +14,9 @@ from regions.access import admin_only, visible_city
 from regions.errors import UserError
 from regions.models import City, Indicator
 from regions.option_names import in_form_words
-from training.models import Job
 from training.runner.launch import launch
 from urbanportal.cities.forms import METHODS, FetchForm, NewCityForm
-from urbanportal.cities.removing import discard_job
+from urbanportal.cities.removing import UNFINISHED, discard_job
 from urbanportal.cities.upload_forms import FORMS
 from urbanportal.cities.uploads import upload_limits
 
@@ -65,7 +64,7 @@ def upload(request: HttpRequest, name: str, data: str) -> HttpResponse:
         raise Http404
     failed, kept, initial = None, {}, request.GET.dict()
     if request.GET.get("job", "").isdecimal():
-        failed = get_object_or_404(city.jobs, pk=request.GET["job"], state=Job.State.FAILED, settings__data=data)
+        failed = get_object_or_404(city.jobs, pk=request.GET["job"], state__in=UNFINISHED, settings__data=data)
         initial = {key: value for key, value in failed.settings.items() if value}
         kept = {
             key: initial.pop(key) for key in ("files", "table") if key in initial and key in FORMS[data].base_fields

@@ -12,7 +12,7 @@ from django.urls import reverse
 from perception.models import Calibration, PhotoScore, Rating
 from regions.models import City, CityIndicator
 from regions.sources.catalogue import SOURCES
-from training.models import ModelVersion, ScoredCaption
+from training.models import Job, ModelVersion, ScoredCaption
 from training.versions.fingerprints import changes_since
 from urbanportal.cities.upload_forms import FORMS
 
@@ -30,7 +30,7 @@ class Item:
 
 @dataclass(frozen=True)
 class Step:
-    """``action`` is fetch, build, map, perception, or the kind of data to upload."""
+    """``action`` is fetch, build, map, versions, perception, or the kind of data to upload."""
 
     action: str
     title: str
@@ -59,12 +59,13 @@ class Inventory:
             own.select_related("indicator").annotate(count=Count("observations")).order_by("indicator", "-year")
         )
 
-    @cached_property
-    def prediction_changes(self) -> list[str]:
-        if (version := self.version) is None:
-            return []
+    def _changes(self, version: ModelVersion) -> list[str]:
         key = f"changes:{self.city.pk}:{self.city.created_at.timestamp()}:{self.city.revision}:{version.pk}"
         return cache.get_or_set(key, lambda: changes_since(version)) or []
+
+    @cached_property
+    def prediction_changes(self) -> list[str]:
+        return self._changes(self.version) if self.version else []
 
     @cached_property
     def perception_changes(self) -> list[str]:
@@ -128,7 +129,7 @@ class Inventory:
         return self._result("Predictions", text, self.prediction_changes, link, "Versions")
 
     def _perception(self) -> Item:
-        link = f"/perception/{self.city.name}/"
+        link = reverse("perception", args=[self.city.name])
         if not self.calibrations:
             return Item(
                 "Perception", "lacks", "Build scores the street photos.", link if self.photos else "", "Details"
@@ -149,26 +150,45 @@ class Inventory:
         return Item("Captions", "lacks", "Optional, and slow: a description of each image.", link, "Write")
 
     def next_step(self) -> Step:
-        city = self.city
-        has_images = self.imaged or self.photos
-        if city.is_reference and not self.photos:
+        return self._data_step() or self._build_step() or self._last_step()
+
+    def _data_step(self) -> Step | None:
+        if self.city.is_reference and not self.photos:
             return Step("photos", "Add the photos", "Then add the votes or ratings that people gave them.")
-        if city.is_reference and not (self.votes or self.ratings):
+        if self.city.is_reference and not (self.votes or self.ratings):
             return Step("votes", "Add votes or ratings", "A reference collection teaches what people see in a street.")
-        if not has_images and self.can_fetch:
+        if self.imaged or self.photos:
+            return None
+        if self.can_fetch:
             text = "Imagery, population, places and street photos, with no files of your own. Or add yours below."
             return Step("fetch", "Fetch open data", text)
-        if not has_images:
-            return Step("satellite", "Add imagery", FORMS["satellite"].purpose)
-        if (self.indicators and not self.version) or (self.photos and not self.calibrations):
-            text = "The model looks at every image once, which takes a few minutes for a town. You can leave this page."
+        return Step("satellite", "Add imagery", FORMS["satellite"].purpose)
+
+    def _build_step(self) -> Step | None:
+        """Never a build that would only repeat the last one."""
+        newest = self.city.versions.first()
+        if newest and newest != self.version and self.prediction_changes and not self._changes(newest):
+            text = f"Version {newest.number} has the latest data, but is not the one on the map."
+            return Step("versions", "Choose a model version", text)
+        lacks_predictions = self.indicators and not self.version
+        if (lacks_predictions or (self.photos and not self.calibrations)) and not self._was_built_since_import():
+            text = "The model looks at every image once, which takes minutes for a town. You can leave this page."
             return Step("build", "Build the map", text)
-        if changes := self.prediction_changes + self.perception_changes:
+        if changes := (self.prediction_changes if self.indicators else []) + self.perception_changes:
             text = f"The {' and '.join(changes)} have changed since the last build. The map stays up meanwhile."
             return Step("build", "Bring the map up to date", text)
-        if city.is_reference:
-            return Step("perception", "The collection is calibrated", "See how well it agrees with people.")
+        return None
+
+    def _was_built_since_import(self) -> bool:
+        build = self.city.jobs.filter(kind="build", state=Job.State.DONE).first()
+        return build is not None and not self.city.imports.filter(created_at__gt=build.started_at).exists()
+
+    def _last_step(self) -> Step:
+        if self.city.is_reference:
+            return Step("perception", "See what was learnt", "Each calibration says how well it agrees with people.")
         if not self.indicators:
             return Step("indicator", "Add an indicator", FORMS["indicator"].purpose)
-        audience = "Anyone can see it." if city.is_public else "It is private: under Access, choose who else sees it."
-        return Step("map", "The map is ready", audience)
+        if not self.version:
+            return Step("indicator", "Add more known values", "The last build could not fit a model. Its log says why.")
+        private = "It is private: under Access, choose who else sees it."
+        return Step("map", "The map is ready", "Anyone can see it." if self.city.is_public else private)

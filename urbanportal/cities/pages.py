@@ -15,6 +15,7 @@ from regions.option_names import in_form_words
 from training.models import Job, LiveVersion
 from urbanportal.cities.forms import AccessForm
 from urbanportal.cities.inventory import Inventory
+from urbanportal.cities.removing import UNFINISHED
 from urbanportal.cities.upload_forms import FORMS
 
 LATEST_JOBS = 6
@@ -54,24 +55,33 @@ def _described(record: Import) -> dict[str, object]:
     }
 
 
+def _needing_attention(city: City, jobs: list[Job]) -> list[Job]:
+    """Imports that still hold an upload, and any other kind whose latest run failed."""
+    latest = {job.kind: job for job in reversed(jobs) if job.kind != "import"}
+    imports = city.jobs.filter(kind="import", state__in=UNFINISHED)[:LATEST_JOBS]
+    return [*imports, *(job for job in latest.values() if job.state == Job.State.FAILED)]
+
+
+def _latest_outcomes(jobs: list[Job]) -> list[Job]:
+    """The last job, and the fetch that led to it, which says what the sources did not have."""
+    is_chain = [job.kind for job in jobs[:2]] == ["build", "fetch"]
+    return [job for job in jobs[: 1 + is_chain] if job.state == Job.State.DONE]
+
+
 @admin_only
 def overview(request: HttpRequest, name: str) -> HttpResponse:
     city = visible_city(request.user, name)
     # Jobs first: one that ends while the rest is read makes the page reload, so it is never left behind.
     active = list(city.jobs.filter(state__in=Job.ACTIVE).order_by("pk"))
     jobs = list(city.jobs.all()[:LATEST_JOBS])
-    latest = {job.kind: job for job in reversed(jobs)}
-    failed = [
-        job for job in jobs if job.state == Job.State.FAILED and (job.kind == "import" or job is latest[job.kind])
-    ]
     imports = Paginator(city.imports.order_by("-pk"), 15).get_page(request.GET.get("page"))
     context = {
         "city": city,
         "inventory": Inventory(city),
         "active": active,
         "jobs": jobs,
-        "failed": failed,
-        "last_job": jobs[0] if jobs and jobs[0].state == Job.State.DONE else None,
+        "failed": _needing_attention(city, jobs),
+        "outcomes": _latest_outcomes(jobs),
         "imports": imports,
         "reports": [_described(record) for record in imports],
         "state": {"name": city.name, "box": [city.west, city.south, city.east, city.north]},

@@ -16,6 +16,8 @@ from training.models import Job
 from training.runner.kinds import job_kind
 from training.runner.run import Run
 
+UNFINISHED = (Job.State.FAILED, Job.State.CANCELLED)
+
 
 def _delete_files(job: Job, keep: Collection[object] = ()) -> None:
     shutil.rmtree(Run.job_folder(job), ignore_errors=True)
@@ -33,7 +35,7 @@ def discard_job(job: Job, keep: Collection[object] = ()) -> None:
 @admin_only
 @require_POST
 def discard(request: HttpRequest, name: str, pk: int) -> HttpResponse:
-    discard_job(get_object_or_404(Job, city__name=name, pk=pk, state=Job.State.FAILED))
+    discard_job(get_object_or_404(Job, city__name=name, pk=pk, state__in=UNFINISHED))
     return redirect("city", name)
 
 

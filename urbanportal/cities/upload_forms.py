@@ -191,7 +191,7 @@ class VotesForm(UploadForm):
     purpose = "Which of two photos people found safer, livelier and so on. They tune perception to this city."
     needs_map = False
     files = FilesField(help_text=f"{TABLE_FILES} with left_id, right_id, winner (left, right or equal) and category.")
-    replace = replace_field("Remove the votes that were imported before.")
+    replace = replace_field("Remove the votes that were imported before in these categories.")
 
 
 class RatingsForm(UploadForm):
@@ -199,7 +199,7 @@ class RatingsForm(UploadForm):
     purpose = "Scores that people gave to single photos. They tune perception to this city."
     needs_map = False
     files = FilesField(help_text=f"{TABLE_FILES} with the photo's id, then a column for each category.")
-    replace = replace_field("These take the place of earlier ratings.")
+    replace = replace_field("Remove the earlier ratings in these categories.")
 
 
 FORMS: dict[str, type[UploadForm]] = {

@@ -35,7 +35,7 @@ def upload(admin_client, monkeypatch):
         response = admin_client.post(f"/cities/{city.name}/add/{kind}/{query}", fields, headers=AS_SCRIPT)
         assert response.json() == {"next": f"/cities/{city.name}/"}
         job = execute(claim(city.jobs.get(state="queued").pk))
-        assert job.state == expect, job.message
+        assert job.state == expect, [job.message, *job.events.all()]
         return job
 
     return send

@@ -50,6 +50,15 @@ def test_the_page_leads_from_an_empty_city_to_a_map_and_notices_later_changes(ad
     assert (city.photos.count(), inventory().next_step().title) == (0, "Bring the map up to date")
 
 
+def test_a_build_that_could_fit_nothing_is_not_suggested_again(admin_client, lyon, open_data, run_job):
+    open_data.fill((lyon.west, lyon.south, lyon.east, lyon.north))
+    run_job("fetch", lyon, sources="sentinel,ghsl")
+    lyon.indicators.get().observations.exclude(region=lyon.regions.first()).delete()
+    run_job("build", lyon)
+    page = admin_client.get("/cities/lyon/").text
+    assert "Add more known values" in page and "What the last fetch job did" in page
+
+
 def test_open_data_is_the_first_step_where_it_is_switched_on(admin_client, lyon, open_data):
     assert admin_client.get("/cities/lyon/").context["inventory"].next_step().action == "fetch"
 
