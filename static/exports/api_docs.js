@@ -3,7 +3,6 @@ const domNode = document.getElementById("operations");
 window.SwaggerUIBundle({
   domNode,
   url: domNode.dataset.schema,
-  deepLinking: true,
   defaultModelsExpandDepth: -1,
   // The default would send the schema's address to a validator on the internet.
   validatorUrl: null,

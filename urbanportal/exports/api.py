@@ -80,7 +80,7 @@ class ExportRows(APIView):
             following = replace_query_param(request.build_absolute_uri(), "after", keys[limit - 1])
             if source.version:
                 following = replace_query_param(following, "version", source.version.number)
-        about = {} if after else {"about": source.about()}
+        about = {} if after else {"about": source.about}
         rows = [properties(source, row) for row in source.rows(keys[:limit])]
         return Response({"next": following, **about, "results": rows})
 

@@ -60,14 +60,15 @@ def data_page(request: HttpRequest) -> HttpResponse:
 @login_required
 def change_token(request: HttpRequest) -> HttpResponse:
     """A user has one token at a time, and sees it once."""
+    page = reverse("data", query={"city": request.POST.get("city", "")})
     with transaction.atomic():
         Token.objects.filter(user_id=request.user.pk).delete()
         if "revoke" in request.POST:
             messages.success(request, "Your token no longer works.")
-            return redirect("data")
+            return redirect(page)
         Token.objects.create(user_id=request.user.pk)
     request.session[NEW_TOKEN] = True
-    return redirect(f"{reverse('data')}#api")
+    return redirect(f"{page}#api")
 
 
 @require_safe

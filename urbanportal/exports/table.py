@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, ClassVar
 
 from django.db.models import Q, QuerySet
@@ -66,7 +67,7 @@ class Table(ABC):
 
     @abstractmethod
     def provenance(self) -> dict[str, Any]:
-        """At least ``credits``, a list of texts."""
+        """At least ``credits``, a list of texts. A ``warning`` is also printed by the command."""
 
     def menus(self) -> dict[str, Menu]:
         """The choices that the data page offers. The first entry of each is its default."""
@@ -92,6 +93,7 @@ class Table(ABC):
             after, done = keys[-1], done + len(keys)
             progress(f"Writing {self.name}", done, total)
 
+    @cached_property
     def about(self) -> dict[str, Any]:
         """What someone needs in order to cite the export."""
         return {

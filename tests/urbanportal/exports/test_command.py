@@ -11,7 +11,7 @@ import shapely
 from django.core.management import CommandError, call_command
 
 from tests.urbanportal.results_city import CAPTION, CODES, add_version, make_city, square, unit
-from training.models import LiveVersion
+from training.models import Embedding, LiveVersion
 from urbanportal.exports.contents.predictions import Predictions
 
 PREDICTION_COLUMNS = ["region_id", "indicator", "observed", "predicted", "low", "high", "unit", "model_version"]
@@ -109,6 +109,16 @@ def test_embeddings_come_from_the_live_versions_encoder_alone(export, known):
     with pytest.raises(CommandError, match="run the embed job"):
         export("embeddings", "out.npz")
     assert len(read_vectors(export("embeddings", "out.npz", "--model-version=1"))[0]) == 11
+
+
+def test_images_that_are_not_embedded_yet_are_reported(export, known, capsys):
+    export("embeddings", "out.npz")
+    assert "embed job" not in capsys.readouterr().err
+    Embedding.objects.filter(
+        image__in=[known.regions[3].satellite_id, known.city.photos.get(code="p0").image_id]
+    ).delete()
+    export("embeddings", "out.npz")
+    assert "left out (2). Run the embed job" in capsys.readouterr().err
 
 
 def test_only_accepted_captions_of_the_present_images_are_exported(export):

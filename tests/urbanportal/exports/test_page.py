@@ -63,6 +63,8 @@ def test_a_researcher_downloads_a_file_makes_a_token_and_tries_the_api(page, liv
     assert serious_accessibility_findings(page) == []
 
     page.get_by_role("link", name="Browse the API").click()
+    page.get_by_text("A page of a table's rows").wait_for()
+    assert serious_accessibility_findings(page) == []
     page.get_by_text("A page of a table's rows").click()
     page.get_by_role("button", name="Try it out").click()
     page.get_by_placeholder("name").fill("riverton")

@@ -10,7 +10,7 @@ from training.region_vectors import region_vectors
 from urbanportal.exports.contents.subjects import imagery_credits, region_rows, regions_inside
 from urbanportal.exports.contents.versions import chosen_version, split_name
 from urbanportal.exports.table import Box, Menu, Row, Selection, Table, only_named
-from urbanportal.search.embedded import BRANCH_IMAGES, branch_vectors, embedded_regions
+from urbanportal.search.embedded import BRANCH_IMAGES, branch_vectors, embedded_photos, embedded_regions
 
 
 class Embeddings(Table):
@@ -80,8 +80,20 @@ class Embeddings(Table):
         }
         return {"branch": found}
 
+    def _images_lacking(self) -> int:
+        photos, lacking = self.city.photos.exclude(region=None), 0
+        if self.selection.branch != "street":
+            embedded = embedded_regions(self.city, self.encoder, "satellite")
+            lacking += self.city.regions.exclude(satellite=None).count() - embedded.count()
+        if self.selection.branch != "satellite":
+            lacking += photos.count() - embedded_photos(photos, self.encoder).count()
+        return lacking
+
     def provenance(self) -> dict[str, Any]:
+        lacking = self._images_lacking()
+        warning = f"Images that have no embedding yet are left out ({lacking:,}). Run the embed job to add them."
         return {
+            **({"warning": warning} if lacking else {}),
             **self.identity,
             "branch": self.selection.branch,
             "split_of": self.split_of and self.split_of.indicator.name,

@@ -44,7 +44,7 @@ def write_npz(table: Table, batches: Iterator[list[Row]]) -> Iterator[bytes]:
     """An array for each column."""
     outlet = Outlet()
     with _spooled(table, batches) as (columns, vectors, width), zipfile.ZipFile(outlet, "w") as archive:
-        for name, values in {**columns, "about": np.array(json.dumps(table.about()))}.items():
+        for name, values in {**columns, "about": np.array(json.dumps(table.about))}.items():
             with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
                 np.lib.format.write_array(member, values)
             yield outlet.take()

@@ -57,7 +57,7 @@ def write_csv(table: Table, batches: Iterator[list[Row]]) -> Iterator[bytes]:
 
 
 def write_parquet(table: Table, batches: Iterator[list[Row]]) -> Iterator[bytes]:
-    metadata = {"about": json.dumps(table.about())}
+    metadata = {"about": json.dumps(table.about)}
     if "geometry" in table.columns:
         column = {"encoding": "WKB", "geometry_types": [], "crs": pyproj.CRS.from_epsg(4326).to_json_dict()}
         metadata["geo"] = json.dumps(
@@ -100,7 +100,7 @@ def write_geopackage(table: Table, batches: Iterator[list[Row]]) -> Iterator[byt
                 geometry_name="geometry",
                 geometry_type="Point" if table.columns["geometry"] == "point" else "MultiPolygon",
                 crs="EPSG:4326",
-                layer_metadata={"about": json.dumps(table.about())},
+                layer_metadata={"about": json.dumps(table.about)},
                 # Older releases of GDAL warn about later versions, and nothing here needs one.
                 dataset_options={"VERSION": "1.2"},
             )

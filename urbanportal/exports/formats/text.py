@@ -33,7 +33,7 @@ def properties(table: Table, row: Row) -> Row:
 def write_geojson(table: Table, batches: Iterator[list[Row]]) -> Iterator[bytes]:
     yield b'{"type":"FeatureCollection","name":%b,"about":%b,"features":[' % (
         to_json(table.name),
-        to_json(table.about()),
+        to_json(table.about),
     )
     separator = b"\n"
     for rows in batches:

@@ -60,3 +60,5 @@ class Command(PortalCommand):
         with terminal_progress() as progress:
             _save(chosen.write(source, counted(source.batches(progress))), file)
         self.stdout.write(f"Wrote {sum(sizes):,} rows of {table} to {file}.")
+        if warning := source.about.get("warning"):
+            self.stderr.write(warning)
