@@ -1,7 +1,7 @@
 """How often the score prefers an image's own caption to another image's, in a city that the caption job has done.
 
 Refinement picks sentences with the same encoder that scores them, which favours the own caption. The first drafts,
-which no image has filtered, are the fair test. The rules were tuned on Seattle images whose hash starts with 0 to 3.
+which no image has filtered, are the fair test. The first 16 photos are left out: the rules were tuned on Seattle's.
 """
 
 import argparse
@@ -10,7 +10,7 @@ import os
 import django
 import numpy as np
 
-TUNING = "0123"
+TUNING_PHOTOS = 16
 
 
 def own_wins(scores: np.ndarray) -> tuple[float, float]:
@@ -30,7 +30,8 @@ def main() -> None:
     parser.add_argument("city")
     city = City.objects.named(parser.parse_args().city)
     done = {t.image: t for t in city_targets(city) if t.recipe is not None and not t.imported}
-    held_out = [target for target in done.values() if target.image[0] not in TUNING]
+    tuning = [target for target in done.values() if target.kind == "photo"][:TUNING_PHOTOS]
+    held_out = [target for target in done.values() if target not in tuning]
     scorer = load_scorer()
     for kind in ("photo", "satellite"):
         subjects = list(load_subjects(city, [target for target in held_out if target.kind == kind]).values())

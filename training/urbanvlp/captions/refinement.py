@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from training.urbanvlp.captions.features import denials, mentions
+from training.urbanvlp.captions.features import Mention, denials, mentions
 from training.urbanvlp.captions.scores import Scorer, TextMatcher
 from training.urbanvlp.captions.sentences import split_sentences
 from training.urbanvlp.captions.subject import Subject
@@ -13,8 +13,13 @@ VISIBLE = 0.002
 # The CLIPScore that a sentence needs on its own; less will do when the shares bear out everything that it names.
 SUPPORTED = 0.35
 PLAUSIBLE = 0.25
+# Segmenters miss small things, so a sentence that matches this well may name one that they did not find.
+CONVINCING = 0.6
+# A text that runs on past this many sentences is cut off, since each costs a pass through the encoder.
+LONGEST = 40
 # The cosine from which two sentences say the same.
 REPEATED = 0.9
+UNSEEN_FROM_ABOVE = {("sky",), ("window",), ("person",)}
 
 Writer = Callable[[Sequence[Subject], int], list[list[str]]]
 """``write(subjects, attempt)`` gives each subject's new sentences. Attempts count from 0."""
@@ -37,14 +42,19 @@ def supported_sentences(subject: Subject, sentences: Sequence[str], matcher: Tex
 
 
 def _is_supported(subject: Subject, sentence: str, matcher: TextMatcher) -> bool:
+    match = matcher.clip_score(subject.embedding, [sentence])
     if subject.kind == "satellite":
-        is_from_above = not {("sky",), ("window",), ("person",)} & set(mentions(sentence))
-        return is_from_above and matcher.clip_score(subject.embedding, [sentence]) >= SUPPORTED
-    named = [sum(subject.shares[name] for name in mention) >= VISIBLE for mention in mentions(sentence)]
-    denied = [sum(subject.shares[name] for name in mention) >= VISIBLE for mention in denials(sentence)]
-    if not all(named) or any(denied):
+        return match >= SUPPORTED and UNSEEN_FROM_ABOVE.isdisjoint(mentions(sentence))
+    if any(_is_visible(subject, mention) for mention in denials(sentence)):
         return False
-    return matcher.clip_score(subject.embedding, [sentence]) >= (PLAUSIBLE if named else SUPPORTED)
+    found = [_is_visible(subject, mention) for mention in mentions(sentence)]
+    if not found:
+        return match >= SUPPORTED
+    return match >= (PLAUSIBLE if all(found) else CONVINCING)
+
+
+def _is_visible(subject: Subject, mention: Mention) -> bool:
+    return sum(subject.shares[name] for name in mention) >= VISIBLE
 
 
 def _repeats(sentence: str, earlier: list[str], matcher: TextMatcher) -> bool:
@@ -60,7 +70,7 @@ def refine(subject: Subject, sentences: Sequence[str], scorer: Scorer, threshold
 
 def check_captions(subjects: Sequence[Subject], texts: list[str], scorer: Scorer, threshold: float) -> list[Caption]:
     """Refine and score captions written elsewhere. They were not cut off, so they need no final full stop."""
-    pools = [split_sentences(text) for text in texts]
+    pools = [split_sentences(text)[:LONGEST] for text in texts]
     scorer.matcher.vectors([sentence for pool in pools for sentence in pool])
     return [refine(subject, pool, scorer, threshold) for subject, pool in zip(subjects, pools, strict=True)]
 

@@ -19,12 +19,14 @@ _ABOUT_THE_FILE = re.compile(
     r"|same image|I (?:cannot|can't|can’t|am unable)|sorry)\b",
     re.IGNORECASE,
 )
-# Small models say these of nearly every street, cracked or not, and a planner might act on them.
+# Small models say these of nearly every street, true or not, and a planner might act on them.
 _VERDICT = re.compile(
     r"\b(?:well[- ](?:maintained|kept)|disrepair|(?:good|poor) condition|under construction"
-    r"|residential and commercial)\b",
+    r"|residential and commercial|(?:is|are) clean)\b",
     re.IGNORECASE,
 )
+_FILLER = re.compile(r"(?:,? and|,) (?:some|a few|few)(?: other)? objects(?=\.$)|,? featuring a few notable elements")
+_ONLY_FILLER = re.compile(r"(?:shows|see|are) (?:some|a few|few)(?: other)? objects\b")
 _OPENING = re.compile(r"^In (?:this|the) (?:image|picture),? (?:(?:we|I) can see|there (?:is|are))\b")
 
 
@@ -38,11 +40,15 @@ def draft_sentences(draft: str, is_compact: bool) -> list[str]:
     plain = "\n".join(_MARKUP.sub("", line) for line in draft.splitlines())
     whole = [piece for piece in split_sentences(plain) if _END.search(piece) and not _ABOUT_THE_FILE.search(piece)]
     if is_compact:
-        trimmed = (_OPENING.sub("The view shows", _COMMENTARY.sub("", sentence)) for sentence in whole)
-        whole = [sentence for sentence in trimmed if not _VERDICT.search(sentence) and not _stutters(sentence)]
+        whole = [sentence for sentence in map(_trim, whole) if _is_informative(sentence)]
     return list(dict.fromkeys(sentence for sentence in whole if len(sentence.split()) > 2))
 
 
-def _stutters(sentence: str) -> bool:
+def _trim(sentence: str) -> str:
+    return _OPENING.sub("The view shows", _FILLER.sub("", _COMMENTARY.sub("", sentence)))
+
+
+def _is_informative(sentence: str) -> bool:
     items = re.split(r",? and |, ", sentence.lower().rstrip("."))
-    return len(set(items)) < len(items)
+    stutters = len(set(items)) < len(items)
+    return not (stutters or _VERDICT.search(sentence) or _ONLY_FILLER.search(sentence))

@@ -27,7 +27,8 @@ AERIAL = replace(STREET, key="aerial", kind="satellite", shares={})
 COSINES = {
     "A road under trees.": 0.3,
     "A shady place.": 0.2,
-    "A bus on the road.": 0.3,
+    "A bus on the road.": 0.2,
+    "A distant cyclist.": 0.28,
     "There are no trees.": 0.3,
     "A cat sleeps.": 0.02,
     "The sky is blue.": 0.3,
@@ -78,6 +79,10 @@ def test_sentences_that_the_photo_does_not_support_are_removed(scorer):
     text = "A bus on the road. A road under trees. A cat sleeps. There are no trees. A road under trees. A shady place."
     (caption,) = check_captions([STREET], [text], scorer, 0.5)
     assert (caption.text, caption.is_accepted) == ("A road under trees. A shady place.", True)
+
+
+def test_a_very_good_match_may_name_what_the_segmenter_missed(scorer):
+    assert check_captions([STREET], ["A distant cyclist."], scorer, 0.5)[0].is_accepted
 
 
 def test_no_sky_is_seen_from_above(scorer):
