@@ -94,7 +94,7 @@ export function classify(values, methodName, isDiverging) {
   const known = values.filter((value) => !Number.isNaN(value));
   if (!known.length) return { count: 0, breaks: [], classes: new Uint8Array(values.length).fill(MISSING) };
   const sorted = rankedSample(known);
-  const method = (METHODS[methodName] ?? METHODS.quantiles).breaks;
+  const method = METHODS[Object.hasOwn(METHODS, methodName) ? methodName : "quantiles"].breaks;
   const shares = Array.from({ length: CLASS_COUNT - 1 }, (_, step) => (step + 1) / CLASS_COUNT);
   const { breaks, digits } = isDiverging ? divergingBreaks(sorted, method) : tidy(method(sorted, shares), sorted[0]);
   const classes = new Uint8Array(values.length);

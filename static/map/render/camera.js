@@ -22,12 +22,12 @@ export function stageCentre() {
 // Both wait a frame, for the panel that the same action may open.
 export const fit = (bounds, maxZoom = 16) => requestAnimationFrame(() => map.fitBounds(bounds, { ...padding(), maxZoom }));
 export const reveal = (place) => requestAnimationFrame(() => map.getZoom() === undefined || map.panInside(place, padding()));
-export const fitCity = () => map.fitBounds(state.data.regions.bounds(), { ...padding(), maxZoom: 15, animate: false });
+export const showsWholeCity = () => map.getZoom() !== undefined && map.getBounds().contains(state.data.regions.bounds());
 
 function openView() {
   const [lat, lon, zoom] = (state.at ?? "").split(",").map(Number);
   if ([lat, lon, zoom].every(Number.isFinite)) map.setView([lat, lon], zoom, { animate: false });
-  else fitCity();
+  else map.fitBounds(state.data.regions.bounds(), { ...padding(), maxZoom: 15, animate: false });
 }
 
 export function startCamera(leafletMap) {

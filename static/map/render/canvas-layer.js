@@ -6,7 +6,7 @@ const MARGIN = 0.15;
  * `paint(context, view)` draws in device pixels. A point at (x, y) of the world, which runs from 0 to 1, lies at
  * `x * view.scale - view.left`, `y * view.scale - view.top`. Returns the canvas and a function that paints it again.
  */
-export function canvasLayer(map, zIndex, paint) {
+export function canvasLayer(map, className, paint) {
   const canvas = document.createElement("canvas");
   const context = canvas.getContext("2d");
   let overlay;
@@ -18,7 +18,7 @@ export function canvasLayer(map, zIndex, paint) {
     const { min, max } = map.getPixelBounds();
     const [from, to] = [min.subtract(margin).round(), max.add(margin).round()];
     const bounds = L.latLngBounds(map.unproject(from), map.unproject(to));
-    overlay ??= L.svgOverlay(canvas, bounds, { zIndex }).addTo(map);
+    overlay ??= L.svgOverlay(canvas, bounds, { className }).addTo(map);
     overlay.setBounds(bounds);
     // Beyond the poles' edge there is no map, and the bounds stop short of the corners asked for.
     const [corner, far] = [bounds.getNorthWest(), bounds.getSouthEast()].map((place) => map.project(place).round());

@@ -15,7 +15,7 @@ export function opacity() {
 
 /** The drawn layer on a map, under the districts' borders. `marked()` gives the regions to pick out. */
 export function addChoropleth(map, marked = () => null) {
-  const layer = canvasLayer(map, 1, (context, view) => {
+  const layer = canvasLayer(map, "choropleth", (context, view) => {
     const { drawn } = state;
     if (!drawn) return;
     paintChoropleth(context, view, drawn, drawn.table ? null : marked());

@@ -15,7 +15,7 @@ const clamp = (value, limit) => Math.max(-limit, Math.min(limit, value));
 /** Returns a function that gives the photo at a place, if there is one. */
 export function followPhotoPoints(map) {
   let points = [];
-  const { repaint } = canvasLayer(map, 2, (context, { scale, left, top, ratio }) => {
+  const { repaint } = canvasLayer(map, "photo-points", (context, { scale, left, top, ratio }) => {
     if (!state.drawn) return;
     const { breaks, colours } = state.drawn;
     const radius = Math.min(6, map.getZoom() - FROM_ZOOM + 3.5) * ratio;

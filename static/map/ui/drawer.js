@@ -1,7 +1,7 @@
 // The sheet along the bottom, which holds one tool at a time.
 
 import { el } from "../../site/dom.js";
-import { fit } from "../render/camera.js";
+import { fit, showsWholeCity } from "../render/camera.js";
 import { on, select, set, state } from "../state.js";
 import { districts } from "../tools/districts.js";
 import { similar, words } from "../tools/matches.js";
@@ -15,7 +15,8 @@ const isPhone = matchMedia("(max-width: 760px)");
 export function openTool(tool, settings = {}) {
   // A phone has room for one sheet.
   if (tool && isPhone.matches) select();
-  if (tool && drawer.hidden) fit(state.data.regions.bounds(), 15);
+  // Matches may lie anywhere. Otherwise someone who has zoomed in stays where they are.
+  if (tool === "similar" || tool === "words" || (tool && drawer.hidden && showsWholeCity())) fit(state.data.regions.bounds(), 15);
   set({ tool, sort: tool === state.tool ? state.sort : null, ...settings });
 }
 

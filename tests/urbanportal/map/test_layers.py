@@ -3,6 +3,7 @@ from django.db.models import F
 
 from regions.models import Observation
 from tests.urbanportal.results_city import add_version, make_city
+from training.models import StreetShares
 from training.versions.fingerprints import fingerprints
 from urbanportal.map.layers import city_layers
 
@@ -64,6 +65,12 @@ def test_results_are_out_of_date_once_the_labels_change(known, get):
     Observation.objects.update(value=F("value") + 1)
     known.city.touch()
     assert get("changes").json() == {"changes": ["observed values"]}
+
+
+def test_street_features_are_layers_too(known, get):
+    StreetShares.objects.create(image=known.city.photos.get(code="p2").image, shares={"sky": 0.25}, is_approximate=True)
+    np.testing.assert_array_equal(column(get, "feature:sky")[:3], [np.nan, 25, np.nan])
+    assert np.isnan(column(get, "feature:road")).all()
 
 
 def test_an_unknown_layer_is_named_in_the_refusal(known, get):

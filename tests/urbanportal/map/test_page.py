@@ -1,0 +1,109 @@
+"""What the page says and draws in each state, on a city whose every value is known."""
+
+import json
+
+import pytest
+from playwright.sync_api import expect
+
+from perception.models import Calibration
+from regions.models import City
+from tests.urbanportal.map.driving import MapPage
+from tests.urbanportal.results_city import CAPTION, add_version, make_city
+from training.models import Estimate, LiveVersion, StreetShares
+
+MARKUP = "<img src=x onerror=alert(1)>"
+
+
+@pytest.fixture
+def view(page, live_server):
+    return MapPage(page, live_server.url)
+
+
+def test_zero_has_a_colour_and_missing_is_hatched(view, known):
+    zero, missing = known.regions[0], known.regions[11]
+    view.open(city="riverton", layer="observed:population", at=f"{zero.lat},{zero.lon},12.75")
+    expect(view.map).to_have_attribute("data-drawn", "9")
+    assert view.pixels() == {view.swatches()[0]}
+    expect(view.card).to_contain_text("No data: 3 regions")
+
+    view.open(city="riverton", layer="observed:population", at=f"{missing.lat},{missing.lon},12.75")
+    assert len(view.pixels()) > 1
+    assert not view.pixels() & set(view.swatches())
+    view.page.mouse.move(*view.point())
+    expect(view.tooltip).to_contain_text("No data")
+
+
+def test_an_open_map_shows_observed_values_and_then_picks_up_predictions(view, known):
+    LiveVersion.objects.all().delete()
+    City.objects.create(
+        name="a-demo", title="Demo", is_public=True, is_synthetic=True, west=0, south=0, east=1, north=1
+    )
+    job = {"kind": "build", "state": "running", "stage": "Fitting", "done": 1, "total": 4, "seconds_left": 20}
+    sockets = []
+
+    def connect(socket):
+        sockets.append(socket)
+        socket.send(json.dumps({"revision": known.city.revision, "jobs": [job]}))
+
+    view.page.route_web_socket("**/ws/cities/riverton/", connect)
+    view.open().expect_layer("observed:population")
+    notices = view.page.locator("#notices")
+    expect(notices).to_contain_text("The map fills in as results arrive")
+    expect(notices).to_contain_text("Fitting · 25 %")
+
+    add_version(known, 2)
+    sockets[0].send(json.dumps({"revision": known.city.revision, "jobs": []}))
+    view.expect_layer("predicted:population")
+    expect(view.map).to_have_attribute("data-drawn", "12")
+    expect(notices.get_by_text("fills in")).to_have_count(0)
+
+
+def test_doubts_captions_and_credits_are_shown_and_text_stays_text(view, known):
+    Calibration.objects.all().delete()
+    Estimate.objects.update(beats_mean=False, is_transfer=True, spatial_r2=None)
+    known.city.photos.update(credit=MARKUP, link="javascript:alert(1)", taken_on="2024-03-01")
+    StreetShares.objects.create(image=known.city.photos.first().image, shares={"sky": 0.25}, is_approximate=True)
+    view.page.route("**/{image,satellite}*", lambda route: route.fulfill(status=204))
+    view.open(city="riverton", region="007")
+    for text in ("no better than the city's mean", "Transferred", "Out of date"):
+        expect(view.card).to_contain_text(text)
+    for text in ("Roofs.Machine-written by vlm", "© Sky", CAPTION, f"1 March 2024 · {MARKUP} · CC BY", "approximate"):
+        expect(view.panel).to_contain_text(text)
+    expect(view.panel.get_by_role("link", name="Source")).to_have_count(0)
+    view.check_accessibility()
+    view.press("Next photo")
+    expect(view.panel).to_contain_text("2 of 2")
+    expect(view.panel).not_to_contain_text("Rejected.")
+
+    view.page.get_by_role("combobox", name="Layer").select_option("feature:sky")
+    view.expect_layer("feature:sky")
+    view.open(city="riverton", region="r3").press("Write a caption")
+    expect(view.panel.get_by_role("alert")).to_contain_text("Ask an admin to start one")
+
+
+def test_empty_and_failed_states_say_what_to_do_next(view, settings):
+    blank = view.page.locator("#blank")
+    make_city(public=False)
+    for query, text in [("", "No city is public yet"), ("?city=riverton", "It does not exist, or it is private")]:
+        view.page.goto(f"{view.url}/{query}")
+        expect(blank).to_contain_text(text)
+        expect(blank.get_by_role("link", name="Sign in")).to_be_visible()
+
+    City.objects.update(is_public=True)
+    settings.BASE_MAPS = [{"name": "Streets", "url": "/no-tiles/{z}/{x}/{y}.png", "credit": MARKUP}]
+    view.page.route("**/region-shapes", lambda route: route.abort(), times=1)
+    view.page.reload()
+    expect(blank).to_contain_text("The server cannot be reached")
+    view.press("Try again")
+    expect(view.card).to_contain_text("An admin can import an indicator")
+    expect(view.page.locator("#notices")).to_contain_text("The base map cannot be reached")
+    expect(view.page.locator(".leaflet-control-attribution")).to_contain_text(MARKUP)
+    view.press("Districts")
+    expect(view.drawer).to_contain_text("no districts yet")
+
+
+def test_a_damaged_link_still_shows_the_map(view, known):
+    junk = dict.fromkeys(["layer", "at", "palette", "breaks", "opacity", "base", "region", "where"], "constructor")
+    view.open(city="riverton", tool="shortlist", report=1, **junk).expect_layer("predicted:population")
+    expect(view.panel).to_contain_text("has no region constructor")
+    expect(view.drawer.get_by_role("alert")).to_be_visible()
