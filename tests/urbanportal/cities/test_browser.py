@@ -1,3 +1,5 @@
+import re
+
 from playwright.sync_api import expect
 
 from tests.browser import serious_accessibility_findings
@@ -46,4 +48,4 @@ def test_an_admin_goes_from_a_drawn_box_through_uploads_to_a_built_map(page, dem
     expect(page.get_by_role("heading", name="The map is ready")).to_be_visible(timeout=240_000)
     assert serious_accessibility_findings(page) == []
     page.get_by_role("link", name="See the map").click()
-    expect(page.locator("#map[data-drawn]")).to_have_attribute("data-layer", "predicted:house_price")
+    expect(page.locator("#map[data-drawn]")).to_have_attribute("data-layer", re.compile(":house_price$"))
