@@ -11,10 +11,12 @@ from django.core.files import File
 from django.core.files.storage import FileSystemStorage, default_storage
 from django.utils.text import get_valid_filename
 
+UPLOADS = "uploads"
 
-def store_upload(name: str, content: IO[bytes], folder: str = "") -> str:
-    """Keep a user's file for a job, and return its storage name. Files given one ``folder`` stay side by side."""
-    path = f"uploads/{folder or uuid.uuid4().hex}/{get_valid_filename(PurePosixPath(name).name)}"
+
+def store_upload(name: str, content: IO[bytes]) -> str:
+    """Keep a user's file for a job, and return its storage name."""
+    path = f"{UPLOADS}/{uuid.uuid4().hex}/{get_valid_filename(PurePosixPath(name).name)}"
     return default_storage.save(path, File(content))
 
 

@@ -9,6 +9,7 @@ from regions.errors import UserError
 from regions.models import City
 from regions.sources.catalogue import SOURCES
 from training.models import Job
+from training.runner.files import job_folder
 from training.runner.kinds import JobKind, JobSettings, Names
 from training.runner.launch import launch
 from training.runner.run import Run
@@ -42,7 +43,7 @@ def has_data(city: City) -> bool:
 def _take_over_downloads(job: Run) -> None:
     """Fetching again resumes just as a retry does."""
     stopped = job.city.jobs.filter(kind="fetch", state__in=[Job.State.FAILED, Job.State.CANCELLED])
-    for earlier in map(Run.job_folder, stopped):
+    for earlier in map(job_folder, stopped):
         # The latest takes the place of an empty folder; once ours holds something, renaming fails.
         with suppress(OSError):
             earlier.rename(job.workdir)

@@ -3,7 +3,6 @@
 import errno
 import logging
 import os
-import shutil
 import socket
 import traceback
 from collections.abc import Callable
@@ -15,8 +14,8 @@ from django.utils import timezone
 
 from regions.errors import UserError
 from regions.progress import Progress, no_progress
-from regions.storage import delete_stored
 from training.models import Job
+from training.runner.files import remove_job_files
 from training.runner.kinds import job_kind
 from training.runner.launch import requeue
 from training.runner.run import Cancelled, Run
@@ -52,7 +51,7 @@ def execute(job: Job, watcher: Progress = no_progress, echo: Callable[[str], Any
     run.flush()
     ended = run.own_row().update(state=job.state, message=job.message, seconds_left=None, finished_at=timezone.now())
     if ended and job.state == Job.State.DONE:
-        _remove_files(job)
+        remove_job_files(job)
     return job
 
 
@@ -86,10 +85,3 @@ def _exhaustion(error: Exception) -> str | None:
 
 def _database_answers() -> bool:
     return connection.connection is not None and connection.is_usable()
-
-
-def _remove_files(job: Job) -> None:
-    shutil.rmtree(Run.job_folder(job), ignore_errors=True)
-    for name in job_kind(job.kind).file_settings():
-        if str(job.settings.get(name)).startswith("uploads/"):
-            delete_stored(job.settings[name])

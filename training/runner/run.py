@@ -10,7 +10,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from django.conf import settings
 from django.db import Error as DatabaseError
 from django.db import connection, transaction
 from django.db.models import QuerySet
@@ -19,6 +18,7 @@ from django.utils import timezone
 from regions.progress import Progress, no_progress
 from regions.storage import local_copy
 from training.models import Job, JobEvent
+from training.runner.files import job_folder
 from training.runner.kinds import job_kind
 
 logger = logging.getLogger(__name__)
@@ -48,13 +48,9 @@ class Run:
     @property
     def workdir(self) -> Path:
         """For checkpoints and downloads. It outlives a crash or a retry, and is removed when the job is done."""
-        path = self.job_folder(self.job)
+        path = job_folder(self.job)
         path.mkdir(parents=True, exist_ok=True)
         return path
-
-    @staticmethod
-    def job_folder(job: Job) -> Path:
-        return settings.HOME / "work" / str(job.pk)
 
     def progress(self, stage: str, done: int, total: int) -> None:
         if self._must_stop:

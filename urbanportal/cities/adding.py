@@ -16,7 +16,7 @@ from regions.models import City, Indicator
 from regions.option_names import in_form_words
 from training.runner.launch import launch
 from urbanportal.cities.forms import METHODS, FetchForm, NewCityForm
-from urbanportal.cities.removing import UNFINISHED, discard_job
+from urbanportal.cities.removing import UNFINISHED
 from urbanportal.cities.upload_forms import FORMS
 from urbanportal.cities.uploads import upload_limits
 
@@ -71,9 +71,9 @@ def upload(request: HttpRequest, name: str, data: str) -> HttpResponse:
         }
     form = FORMS[data](data, kept, *_sent(request), initial=initial)
     if form.is_valid():
-        job = launch("import", city, form.stored_settings())
+        launch("import", city, form.stored_settings())
         if failed:
-            discard_job(failed, keep=job.settings.values())
+            failed.delete()
         return _to_city(request, city)
     indicators = Indicator.objects.exclude(name__startswith="poi_")
     return _form_page(request, "cities/upload.html", form, city=city, failed=failed, indicators=indicators)

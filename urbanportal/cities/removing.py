@@ -1,7 +1,5 @@
 """Pages that take something away. Each says what will go before it goes."""
 
-import shutil
-from collections.abc import Collection
 
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
@@ -11,31 +9,16 @@ from django.views.decorators.http import require_POST
 from regions.access import admin_only, visible_city
 from regions.models import Import, Photo
 from regions.removal import delete_city, take_down_photo, undo_import
-from regions.storage import delete_stored
 from training.models import Job
-from training.runner.kinds import job_kind
-from training.runner.run import Run
 
 UNFINISHED = (Job.State.FAILED, Job.State.CANCELLED)
-
-
-def _delete_files(job: Job, keep: Collection[object] = ()) -> None:
-    shutil.rmtree(Run.job_folder(job), ignore_errors=True)
-    for name in job_kind(job.kind).file_settings():
-        if str(stored := job.settings.get(name)).startswith("uploads/") and stored not in keep:
-            delete_stored(stored)
-
-
-def discard_job(job: Job, keep: Collection[object] = ()) -> None:
-    """A job that did not finish keeps its uploads and downloads for a retry. This gives up on it."""
-    _delete_files(job, keep)
-    job.delete()
 
 
 @admin_only
 @require_POST
 def discard(request: HttpRequest, name: str, pk: int) -> HttpResponse:
-    discard_job(get_object_or_404(Job, city__name=name, pk=pk, state__in=UNFINISHED))
+    """A job that did not finish keeps its uploads and downloads for a retry. This gives up on it."""
+    get_object_or_404(Job, city__name=name, pk=pk, state__in=UNFINISHED).delete()
     return redirect("city", name)
 
 
@@ -65,9 +48,6 @@ def delete(request: HttpRequest, name: str) -> HttpResponse:
     city = visible_city(request.user, name)
     if request.POST.get("name", "").strip() != city.name:
         return render(request, "cities/delete.html", {"city": city, "is_mistyped": request.method == "POST"})
-    unfinished = list(city.jobs.exclude(state=Job.State.DONE))
     delete_city(city)
-    for job in unfinished:
-        _delete_files(job)
     messages.success(request, f"{city.title} is deleted.")
     return redirect("cities")

@@ -10,7 +10,7 @@ from regions.models import City
 from regions.sources.overpass import Overpass
 from tests.regions.sources.fixtures import LYON
 from training.runner.launch import launch
-from training.runner.run import Cancelled, Run
+from training.runner.run import Cancelled
 
 
 def test_one_source_that_is_down_holds_up_no_other_and_is_all_that_is_asked_again(lyon, open_data, run_job):
@@ -26,7 +26,7 @@ def test_one_source_that_is_down_holds_up_no_other_and_is_all_that_is_asked_agai
     done = run_job("fetch", lyon, sources="sentinel,ghsl,osm")
     assert [request.path for request in open_data.api.requests] == ["/overpass"]
     assert lyon.places.count() == 60
-    assert not Run.job_folder(failed).exists() and not Run.job_folder(done).exists()
+    assert not job_folder(failed).exists() and not job_folder(done).exists()
 
 
 def test_the_citys_own_population_is_not_outdated_by_a_fetch(lyon, open_data, run_job, tmp_path):

@@ -12,6 +12,7 @@ from training.jobs import embed
 from training.models import Job, Worker, WorkPart
 from training.runner import launch, sharing
 from training.runner.execute import claim, execute
+from training.runner.files import job_folder
 from training.runner.recovery import recover_jobs
 from training.runner.run import Run
 
@@ -104,7 +105,7 @@ def test_a_cancelled_job_stops_and_finds_its_checkpoint_on_retry(job_that):
     assert job.state == "cancelled"
     launch.retry(job)
     assert execute(claim(job.pk)).message == "Resumed."
-    assert not Run.job_folder(job).exists()
+    assert not job_folder(job).exists()
 
 
 def test_a_job_that_keeps_killing_its_worker_fails_after_three_attempts(city):

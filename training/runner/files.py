@@ -1,0 +1,40 @@
+"""The files that belong to a job: its checkpoints and downloads, and what users uploaded for it."""
+
+import shutil
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from django.conf import settings
+from django.db import transaction
+
+from regions.storage import UPLOADS, delete_stored
+from training.models import Job
+from training.runner.kinds import job_kind
+
+
+def job_folder(job: Job) -> Path:
+    return settings.HOME / "work" / str(job.pk)
+
+
+def _uploads(job: Job) -> set[str]:
+    names = (str(job.settings.get(setting)) for setting in job_kind(job.kind).file_settings())
+    return {name for name in names if name.startswith(f"{UPLOADS}/")}
+
+
+def _remove(folder: Path, uploads: set[str]) -> None:
+    shutil.rmtree(folder, ignore_errors=True)
+    if uploads:
+        # A corrected import takes over the upload of the one that failed.
+        uploads = uploads.difference(*map(_uploads, Job.objects.exclude(state=Job.State.DONE)))
+    for name in uploads:
+        delete_stored(name)
+
+
+def remove_job_files(job: Job) -> None:
+    """When a job is done or deleted. Until then, a retry needs them."""
+    _remove(job_folder(job), _uploads(job))
+
+
+def job_deleted(instance: Job, **signal: Any) -> None:
+    transaction.on_commit(partial(_remove, job_folder(instance), _uploads(instance)))
