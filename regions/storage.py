@@ -1,5 +1,6 @@
 """Files in storage, which may be a folder or S3, for libraries that need a path."""
 
+import re
 import shutil
 import uuid
 from contextlib import suppress
@@ -18,6 +19,10 @@ def store_upload(name: str, content: IO[bytes]) -> str:
     """Keep a user's file for a job, and return its storage name."""
     path = f"{UPLOADS}/{uuid.uuid4().hex}/{get_valid_filename(PurePosixPath(name).name)}"
     return default_storage.save(path, File(content))
+
+
+def is_upload(name: str) -> bool:
+    return bool(re.fullmatch(rf"{UPLOADS}/[0-9a-f]{{32}}/[^/]+", name)) and not name.endswith("/..")
 
 
 def stored_files(folder: str) -> list[str]:

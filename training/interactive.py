@@ -1,6 +1,7 @@
 """Ask a worker with warm models a question from a page, without waiting behind training."""
 
 import logging
+import threading
 import time
 from typing import Any
 
@@ -14,7 +15,10 @@ from training.models import ModelRequest, Worker
 logger = logging.getLogger(__name__)
 
 QUEUE = "interactive"
+BUSY = "The model is busy or still loading. Try again in a minute."
 POLL_SECONDS = 0.02
+# Each waiting page holds a database connection, and the rest of the site needs some too.
+_waiting = threading.BoundedSemaphore(12)
 
 
 def ask(handler: str, /, *, timeout: float = 60, **arguments: Any) -> Any:
@@ -24,6 +28,18 @@ def ask(handler: str, /, *, timeout: float = 60, **arguments: Any) -> Any:
     """
     if not Worker.objects.serving(QUEUE):
         raise UnavailableError("This needs a model, and no worker is running. Ask an admin to start one.")
+    if not _waiting.acquire(blocking=False):
+        raise UnavailableError(BUSY)
+    try:
+        outcome = _await_outcome(handler, arguments, timeout)
+    finally:
+        _waiting.release()
+    if "result" in outcome:
+        return outcome["result"]
+    raise (UserError if outcome["expected"] else UnavailableError)(outcome["error"])
+
+
+def _await_outcome(handler: str, arguments: dict[str, Any], timeout: float) -> dict[str, Any]:
     request = ModelRequest.objects.create(handler=handler, arguments=arguments)
     row = ModelRequest.objects.filter(pk=request.pk)
     deadline = time.monotonic() + timeout
@@ -31,15 +47,13 @@ def ask(handler: str, /, *, timeout: float = 60, **arguments: Any) -> Any:
         current_app.signature("training.tasks.answer_request", [str(request.pk)]).apply_async(queue=QUEUE, retry=False)
         while (outcome := row.values_list("outcome", flat=True).first()) is None:
             if time.monotonic() > deadline:
-                raise UnavailableError("The model is busy or still loading. Try again in a minute.")
+                raise UnavailableError(BUSY)
             time.sleep(POLL_SECONDS)
     except KombuError:
         raise UnavailableError("The workers cannot be reached. Try again in a minute.") from None
     finally:
         row.delete()
-    if "result" in outcome:
-        return outcome["result"]
-    raise (UserError if outcome["expected"] else UnavailableError)(outcome["error"])
+    return outcome
 
 
 def answer(request_id: str) -> None:

@@ -24,8 +24,10 @@ from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.loader import MigrationLoader
 
 from regions.errors import UserError
+from regions.images import image_path
+from regions.models import Image
 from regions.progress import Progress
-from regions.storage import stored_files
+from regions.storage import UPLOADS, stored_files
 from urbanportal.schema import migrate_if_needed
 
 BATCH = 1000
@@ -72,16 +74,27 @@ def write_backup(path: Path, progress: Progress, *, with_files: bool = True) -> 
                     with archive.open(f"rows/{table}.jsonl", "w", force_zip64=True) as lines:
                         for row in model._base_manager.order_by("pk").values().iterator(BATCH):
                             lines.write(json.dumps(row, default=_as_json, sort_keys=True).encode() + b"\n")
-            names = stored_files("") if with_files else []
-            for done, name in enumerate(names):
-                progress("Saving files", done, len(names))
-                with default_storage.open(name) as file, archive.open(f"files/{name}", "w", force_zip64=True) as copy:
-                    shutil.copyfileobj(file, copy)
+                images = [image_path(key) for key in Image.objects.values_list("pk", flat=True)]
+            if with_files:
+                _save_files(archive, set(images), progress)
         draft.replace(path)
     except OSError as error:
         raise UserError(f"The backup could not be written: {error}") from error
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _save_files(archive: ZipFile, images: set[str], progress: Progress) -> None:
+    """``images`` are those that the saved rows use, so a backup without one of them would not be whole."""
+    names = sorted(images.union(stored_files("")))
+    for done, name in enumerate(names):
+        progress("Saving files", done, len(names))
+        try:
+            with default_storage.open(name) as file, archive.open(f"files/{name}", "w", force_zip64=True) as copy:
+                shutil.copyfileobj(file, copy)
+        except FileNotFoundError:
+            if not name.startswith(UPLOADS):
+                raise UserError(f"{name} was removed while the backup ran. Run it again.") from None
 
 
 def restore_backup(path: Path, progress: Progress) -> None:

@@ -49,7 +49,7 @@ def main() -> None:
     from django.core.exceptions import ImproperlyConfigured
     from django.core.management import execute_from_command_line
 
-    from regions.errors import UserError
+    from regions.errors import DISK_FULL, UserError, is_disk_full
     from urbanportal.schema import migrate_if_needed
 
     try:
@@ -61,3 +61,7 @@ def main() -> None:
         sys.exit(str(error))
     except KeyboardInterrupt:
         sys.exit(130)
+    except Exception as error:
+        if is_disk_full(error):
+            sys.exit(DISK_FULL)
+        raise

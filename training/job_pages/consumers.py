@@ -67,10 +67,9 @@ class CityConsumer(WatchingConsumer):
         if city is None:
             return None
         jobs = city.jobs.filter(state__in=Job.ACTIVE).order_by("pk")
-        return {
-            "revision": city.revision,
-            "jobs": list(jobs.values("kind", "state", "stage", "done", "total", "seconds_left")),
-        }
+        shown = jobs.values("kind", "state", "stage", "done", "total", "seconds_left")
+        # An import's stages name the admin's files.
+        return {"revision": city.revision, "jobs": [{**j, "stage": ""} if j["kind"] == "import" else j for j in shown]}
 
 
 class JobConsumer(WatchingConsumer):

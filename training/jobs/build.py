@@ -1,6 +1,5 @@
 """Take a city from imported data to a finished map."""
 
-from typing import Any
 
 from pydantic import Field
 
@@ -15,30 +14,29 @@ class Settings(JobSettings):
     pretrain: bool = Field(False, description="Also caption, pretrain an encoder on the captions, and fit again.")
 
 
+def _if_possible(job: Run, kind: str) -> str:
+    """A city without enough labels for one step still gets the others."""
+    try:
+        return job.step(kind)
+    except UnavailableError:
+        raise
+    except UserError as lack:
+        job.log(outcome := f"Skipped {kind}: {lack}")
+        return outcome
+
+
 def run(job: Run, settings: Settings) -> str:
-    outcomes = []
-
-    def step(kind: str, **values: Any) -> bool:
-        """A step that the city lacks the data for does not hold up the others."""
-        try:
-            outcomes.append(job.step(kind, **values))
-        except UnavailableError:
-            raise
-        except UserError as lack:
-            outcomes.append(f"Skipped {kind}: {lack}")
-            job.log(outcomes[-1])
-            return False
-        return True
-
-    step("embed")
+    outcomes = [job.step("embed")]
     if not job.city.is_reference:
-        step("finetune")
+        outcomes.append(_if_possible(job, "finetune"))
     if job.city.photos.exists():
-        step("calibrate")
+        outcomes.append(_if_possible(job, "calibrate"))
     if settings.captions or settings.pretrain:
-        step("caption")
-    if settings.pretrain and step("pretrain"):
-        step("finetune", encoder=PretrainedEncoder.objects.filter(cities=job.city).latest("pk").name)
+        outcomes.append(job.step("caption"))
+    if settings.pretrain:
+        outcomes.append(job.step("pretrain"))
+        trained = PretrainedEncoder.objects.filter(cities=job.city).latest("pk")
+        outcomes.append(job.step("finetune", encoder=trained.name))
     return "\n".join(outcomes)
 
 

@@ -1,6 +1,5 @@
 """Claim a job, run it, and record how it ended."""
 
-import errno
 import logging
 import os
 import socket
@@ -8,11 +7,12 @@ import traceback
 from collections.abc import Callable
 from typing import Any
 
+from django.conf import settings
 from django.db import InterfaceError, OperationalError, connection
 from django.db.models import F
 from django.utils import timezone
 
-from regions.errors import UserError
+from regions.errors import DISK_FULL, UserError, is_disk_full
 from regions.progress import Progress, no_progress
 from training.models import Job
 from training.runner.files import remove_job_files
@@ -22,7 +22,7 @@ from training.runner.run import Cancelled, Run
 
 logger = logging.getLogger(__name__)
 
-DISK_FULL = "The disk is full. Free some space, then retry; finished work is kept."
+RESERVE_BYTES = 4 * 2**20
 OUT_OF_MEMORY = "The worker ran out of memory. Lower the batch size or use a larger machine, then retry."
 
 
@@ -56,31 +56,28 @@ def execute(job: Job, watcher: Progress = no_progress, echo: Callable[[str], Any
 
 
 def _outcome(run: Run) -> tuple[str, str]:
+    # Room to record the failure in, should the job fill the disk that the embedded database is on.
+    reserve = settings.HOME / "reserve"
     try:
+        if not reserve.exists():
+            reserve.write_bytes(os.urandom(RESERVE_BYTES))
         kind = job_kind(run.job.kind)
         return Job.State.DONE, kind.run(run, kind.parse(run.job.settings))
     except (Cancelled, KeyboardInterrupt):
         return Job.State.CANCELLED, "Cancelled. Finished work is kept."
-    except UserError as error:
-        return Job.State.FAILED, str(error)
     except Exception as error:
-        if message := _exhaustion(error):
-            return Job.State.FAILED, message
+        if is_disk_full(error):
+            reserve.unlink(missing_ok=True)
+            return Job.State.FAILED, DISK_FULL
+        if isinstance(error, UserError):
+            return Job.State.FAILED, str(error)
+        if isinstance(error, MemoryError) or type(error).__name__ == "OutOfMemoryError":
+            return Job.State.FAILED, OUT_OF_MEMORY
         if isinstance(error, OperationalError | InterfaceError) and not _database_answers():
             # The row stays running; its silence gets the job queued again once the database is back.
             raise
         run.log(traceback.format_exc())
         return Job.State.FAILED, f"The job crashed: {type(error).__name__}: {error}"
-
-
-def _exhaustion(error: Exception) -> str | None:
-    if getattr(error, "errno", None) == errno.ENOSPC or any(
-        sign in str(error) for sign in ("disk is full", "No space left on device")
-    ):
-        return DISK_FULL
-    if isinstance(error, MemoryError) or type(error).__name__ == "OutOfMemoryError":
-        return OUT_OF_MEMORY
-    return None
 
 
 def _database_answers() -> bool:

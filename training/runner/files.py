@@ -8,7 +8,7 @@ from typing import Any
 from django.conf import settings
 from django.db import transaction
 
-from regions.storage import UPLOADS, delete_stored
+from regions.storage import delete_stored, is_upload
 from training.models import Job
 from training.runner.kinds import job_kind
 
@@ -19,7 +19,7 @@ def job_folder(job: Job) -> Path:
 
 def _uploads(job: Job) -> set[str]:
     names = (str(job.settings.get(setting)) for setting in job_kind(job.kind).file_settings())
-    return {name for name in names if name.startswith(f"{UPLOADS}/")}
+    return {name for name in names if is_upload(name)}
 
 
 def _remove(folder: Path, uploads: set[str]) -> None:

@@ -12,6 +12,7 @@ from kombu.exceptions import KombuError
 
 from regions.errors import UserError
 from regions.models import City
+from regions.storage import is_upload
 from training.models import Job, JobEvent
 from training.runner.kinds import job_kind
 
@@ -22,6 +23,9 @@ def launch(kind_name: str, city: City, values: Mapping[str, Any] | None = None, 
     """Queue a job. While the same job is already queued or running, that one is returned instead."""
     kind = job_kind(kind_name)
     settings = kind.parse(values or {}).model_dump(mode="json")
+    for name in kind.file_settings():
+        if settings[name] and not is_upload(settings[name]):
+            raise UserError(f"{name}: send the file with the job's form or the job command.")
     with transaction.atomic():
         City.objects.select_for_update().get(pk=city.pk)
         for job in city.jobs.filter(kind=kind_name, state__in=Job.ACTIVE, cancel_requested=False):

@@ -1,8 +1,10 @@
 """What a worker does beside its tasks: say that it is alive, and recover the jobs of those that are not."""
 
 import logging
-import sys
+import os
+import subprocess
 import time
+from contextlib import suppress
 
 import psutil
 from django.conf import settings
@@ -20,10 +22,12 @@ TIDYING_SECONDS = 300
 
 
 def _device() -> tuple[str, int]:
-    """Its name and free bytes. A GPU shows once a model has been put on it."""
-    cuda = getattr(sys.modules.get("torch"), "cuda", None)
-    if hasattr(cuda, "is_initialized") and cuda is not None and cuda.is_initialized():
-        return cuda.get_device_name(), cuda.mem_get_info()[0]
+    """Its name and free bytes. The driver is asked, so that no model need be loaded first."""
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES", "0").partition(",")[0]
+    query = ["nvidia-smi", f"--id={visible}", "--query-gpu=name,memory.free", "--format=csv,noheader,nounits"]
+    with suppress(OSError, ValueError, subprocess.SubprocessError):
+        name, mebibytes = subprocess.run(query, capture_output=True, text=True, timeout=5).stdout.rsplit(",", 1)
+        return name, int(mebibytes) * 2**20
     return f"CPU, {psutil.cpu_count()} cores", psutil.virtual_memory().available
 
 
@@ -35,19 +39,24 @@ def report_presence(queues: list[str]) -> None:
 
 def keep_watch(queues: list[str]) -> None:
     """Runs for ever, in a thread of the worker."""
-    # After an outage of the database every heartbeat looks old, so the others get time to report first.
     patient_until = next_tidying = 0.0
+    last_report = time.time()
     while True:
         try:
             report_presence(queues)
-            if time.monotonic() > patient_until:
+            # After an outage, a long lock or a laptop's sleep, every heartbeat looks old: let the others report first.
+            if time.time() - last_report > settings.HEARTBEAT_TIMEOUT / 2:
+                patient_until = time.time() + settings.HEARTBEAT_TIMEOUT
+            last_report = time.time()
+            if last_report > patient_until:
                 recover_jobs()
                 forget_the_dead()
-            if time.monotonic() > next_tidying:
-                next_tidying = time.monotonic() + TIDYING_SECONDS
+            if last_report > next_tidying:
+                next_tidying = last_report + TIDYING_SECONDS
                 tidy_up()
         except DatabaseError as error:
             logger.warning("The worker cannot reach the database: %s", error)
             connection.close()
-            patient_until = time.monotonic() + settings.HEARTBEAT_TIMEOUT
+        except Exception:
+            logger.exception("The worker's watch failed")
         time.sleep(min(3, settings.HEARTBEAT_TIMEOUT / 4))

@@ -9,6 +9,7 @@ from regions.importers.indicators import import_indicator
 from regions.models import City
 from regions.sources.overpass import Overpass
 from tests.regions.sources.fixtures import LYON
+from training.runner.files import job_folder
 from training.runner.launch import launch
 from training.runner.run import Cancelled
 

@@ -1,4 +1,5 @@
 import errno
+import os
 from datetime import timedelta
 from io import StringIO
 
@@ -75,7 +76,7 @@ def test_time_left_follows_the_rate_of_the_stage(job_that, monkeypatch):
     ("error", "message", "has_traceback"),
     [
         (UserError("Import photos first."), "Import photos first.", False),
-        (OSError(errno.ENOSPC, "full"), "The disk is full.", False),
+        (OSError(errno.ENOSPC, os.strerror(errno.ENOSPC)), "The disk is full.", False),
         (MemoryError(), "The worker ran out of memory.", False),
         (KeyError("oops"), "The job crashed: KeyError", True),
     ],

@@ -12,7 +12,7 @@ from celery.signals import worker_ready
 
 from regions.commands import PortalCommand
 from regions.errors import UserError
-from training.models import Worker
+from training.models import Worker, WorkPart
 from training.runner.execute import process_name
 from training.runner.presence import keep_watch
 
@@ -47,6 +47,9 @@ class Command(PortalCommand):
             threading.Thread(target=stop_with_parent, args=[parent], daemon=True).start()
         if "interactive" not in names:
             os.nice(5)  # Pages and their models come before training.
+
+        # A restarted container has the name of the process that died in it.
+        WorkPart.objects.filter(worker=process_name()).update(worker="")
 
         @worker_ready.connect(weak=False)
         def begin(**signal_details: Any) -> None:

@@ -66,8 +66,9 @@ class Command(PortalCommand):
         config.load()
 
         self.stdout.write(f"Urban Portal is at {address}/ and keeps its data in {settings.HOME}")
-        if admin.has_usable_password():
-            self.stdout.write(f"Sign in as {admin} with your password, or get a link with the sign_in_link command.")
+        # A link is as good as a password, so a log gets one only until somebody has signed in.
+        if admin.has_usable_password() or (admin.last_login and not sys.stdout.isatty()):
+            self.stdout.write(f"Sign in as {admin} with a password, or with a link from the sign_in_link command.")
         else:
             self.stdout.write(f"Sign in as {admin} with this one-time link: {address}{sign_in_path(admin)}")
         self.stdout.write("Ctrl-C stops everything.")
