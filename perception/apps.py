@@ -7,5 +7,8 @@ class PerceptionConfig(AppConfig):
 
     def ready(self) -> None:
         from perception.presets import create_presets
+        from perception.uploads import forget_expired
+        from training.runner.recovery import housekeeping
 
         post_migrate.connect(create_presets, sender=self)
+        housekeeping.connect(forget_expired)

@@ -41,7 +41,8 @@ class CityCalibration:
         self.city, self.settings, self.progress, self.log = city, settings, progress, log
         self.starter = load_starter()
         self.photos = CityPhotos(city, self.starter, progress)
-        self.labels = {category: self.photos.labels(category) for category in Category.objects.all()}
+        self.counts = {category: self.photos.stored_labels(category) for category in Category.objects.all()}
+        self.labels = {category: self.photos.labels(category) for category in self.counts}
 
     def run(self) -> str:
         asked = [named_category(name) for name in self.settings.category]
@@ -84,6 +85,7 @@ class CityCalibration:
             self._save(latest, calibrator_of(latest))
             return latest
         calibrator, row.report = self._adapt_starter(category, edited) if row.is_starter else self._fit(row, edited)
+        row.report["stored_labels"] = self.counts[category]
         row.concept_source = "admin" if edited else "bank" if set(calibrator.concepts) <= set(bank()) else "vlm"
         row.fitted, row.photo_ids = calibrator.to_bytes(), self.photos.photo_ids if calibrator.references else []
         self._save(row, calibrator)
@@ -97,7 +99,7 @@ class CityCalibration:
 
     def _digest(self, row: Calibration, edited: list[Concept]) -> str:
         named = (row.encoder, row.vlm, row.settings, row.category.quality, edited, self.starter.reports)
-        digest = hashlib.sha256(repr(named).encode())
+        digest = hashlib.sha256(repr((*named, self.counts[row.category])).encode())
         hashes = np.array(self.photos.hashes, "S")
         for labels in [] if row.is_starter else self.labels.values():
             votes, rated = labels.votes, labels.rated

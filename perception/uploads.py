@@ -56,5 +56,7 @@ def keep_upload(request: HttpRequest, file: IO[bytes]) -> Upload:
 
 def forget_expired(**signal: object) -> None:
     """Expired uploads are hidden at once; this removes their bytes, and what a VLM said of them."""
-    Upload.objects.filter(expires_at__lte=timezone.now()).delete()
-    VLMAnswer.objects.filter(expires_at__lte=timezone.now()).delete()
+    for model in (Upload, VLMAnswer):
+        # Looking first keeps a page from waiting for SQLite's write lock when there is nothing to do.
+        if (expired := model.objects.filter(expires_at__lte=timezone.now())).exists():
+            expired.delete()

@@ -122,7 +122,7 @@ def fit(study: Study, concepts: Sequence[Concept], keep: np.ndarray, rng: np.ran
 def fit_as_the_paper(study: Study, concepts: Sequence[Concept], keep: np.ndarray) -> Calibrator:
     """The paper's defaults: no global weights, and twenty neighbours' rating differences as the target."""
     labels = study.labels.within(keep)
-    pairs, ratings = labels.pairs(), rate(labels).mean
+    pairs, ratings = labels.pairs().sample(MOST_REFERENCE_PAIRS, np.random.default_rng(0)), rate(labels).mean
     pairs = replace(pairs, weight=np.ones(len(pairs)))
     weights = np.zeros(len(concepts))
     if references := _references(study, concepts, pairs, weights):

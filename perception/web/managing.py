@@ -64,6 +64,8 @@ def _category_rows(city: City) -> list[dict[str, Any]]:
             "ratings": ratings.get(category.pk, 0),
             "calibration": (calibration := calibrations.get(category.pk)),
             "summary": calibration and summary(calibration),
+            "is_stale": calibration
+            and calibration.report.get("stored_labels") != votes.get(category.pk, 0) + ratings.get(category.pk, 0),
             "can_calibrate": category.name in PRESETS or category.pk in votes or category.pk in ratings,
         }
         for category in Category.objects.all()

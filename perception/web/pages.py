@@ -10,7 +10,6 @@ from django.shortcuts import get_object_or_404, render
 from perception.calibrations import calibrator_of, packaged_starter
 from perception.describing import describe_calibration, method_rows
 from perception.models import Calibration, Category
-from perception.uploads import forget_expired
 from perception.urbanalign.concepts import PRESETS
 from regions.access import visible_city
 from regions.models import City, Photo
@@ -19,7 +18,6 @@ PLOT_LEFT, PLOT_RIGHT, PLOT_TOP, PLOT_BOTTOM = 50, 460, 14, 190
 
 
 def compare_page(request: HttpRequest) -> HttpResponse:
-    forget_expired()
     cities = City.objects.visible_to(request.user).filter(Exists(Photo.objects.filter(city=OuterRef("pk"))))
     return render(request, "perception/compare.html", {"cities": cities.order_by("is_reference", "name")})
 

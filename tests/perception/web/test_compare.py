@@ -14,6 +14,7 @@ from perception.models import Category, Upload
 from regions.removal import take_down_photo
 from training.models import Job
 from training.runner.execute import claim, execute
+from training.runner.recovery import housekeeping
 
 PAIR = "/api/compare?city=town&left=p39&right=p00"
 
@@ -88,7 +89,7 @@ def test_uploads_are_private_until_shared_and_then_expire(
 
     Upload.objects.update(expires_at=timezone.now() - timedelta(seconds=1))
     assert client.get(photo["image"]).status_code == 404
-    client.get("/compare/")
+    housekeeping.send(None)
     assert not Upload.objects.exists()
 
 

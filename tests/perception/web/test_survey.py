@@ -67,6 +67,13 @@ def test_clearing_cookies_does_not_lift_the_daily_limit_of_an_address(survey, mo
     assert statuses == [200, 200, 429]
 
 
+def test_new_votes_mark_the_calibration_as_out_of_date(survey, client, admin_client, calibrate):
+    calibrate(survey.city, category="safety")
+    assert "labels changed" not in admin_client.get("/perception/town/").text
+    answer(client, survey, ask(client, survey).json()["ticket"])
+    assert "labels changed" in admin_client.get("/perception/town/").text
+
+
 def test_only_admins_open_surveys(city, client, planner, admin_client):
     form = {"category": Category.objects.get(name="lively").pk}
     client.force_login(planner)
