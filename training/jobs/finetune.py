@@ -7,7 +7,7 @@ from pydantic import Field
 from regions.models import City
 from training.embeddings import embed_city
 from training.encoders import EncoderName, city_encoder
-from training.models import Estimate, ModelVersion
+from training.models import Estimate, ModelVersion, PretrainedEncoder
 from training.runner.kinds import JobKind, JobSettings, Names
 from training.runner.run import Run
 from training.versions.fingerprints import fingerprints
@@ -60,8 +60,10 @@ def run(job: Run, settings: Settings) -> str:
 def _draft(job: Run, settings: Settings, others: list[City]) -> ModelVersion:
     """Fingerprints are taken before the data is read, so an import in between marks the version out of date."""
     encoder = settings.encoder or city_encoder(job.city)
-    pretrained_on = City.objects.filter(encoders__name=encoder).exclude(pk=job.city.pk)
-    inputs = fingerprints(job.city) | {"other_cities": {one.name: one.is_public for one in (*others, *pretrained_on)}}
+    pretrained_on = PretrainedEncoder.objects.filter(name=encoder).values_list("sources", flat=True).first() or {}
+    sources = {str(one.pk): one.name for one in others} | pretrained_on
+    sources.pop(str(job.city.pk), None)
+    inputs = fingerprints(job.city) | {"sources": sources}
     return ModelVersion(city=job.city, job=job.job, encoder=encoder, settings=settings.model_dump(), inputs=inputs)
 
 

@@ -112,7 +112,13 @@ def _train(job: Run, settings: Settings, name: str) -> PretrainedEncoder:
     store_folder(work / "encoder", f"encoders/{name}")
     used = asdict(recipe) | {"location_weights": bool(recipe.location_weights)}
     with transaction.atomic():
-        encoder = PretrainedEncoder.objects.create(name=name, base=site.ENCODER, settings=used, scores=_scores(outcome))
+        encoder = PretrainedEncoder.objects.create(
+            name=name,
+            base=site.ENCODER,
+            settings=used,
+            scores=_scores(outcome),
+            sources={str(city.pk): city.name for city in cities},
+        )
         encoder.cities.set(cities)
     shutil.rmtree(work)
     return encoder

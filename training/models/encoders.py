@@ -9,6 +9,7 @@ class PretrainedEncoder(models.Model):
     name = models.CharField(max_length=100, unique=True)
     base = models.CharField(max_length=300)
     cities = models.ManyToManyField(City, related_name="encoders")
+    sources = models.JSONField(default=dict, help_text="Those cities' names by primary key, kept if one is deleted.")
     settings = models.JSONField(default=dict)
     scores = models.JSONField(default=dict)
     created_at = models.DateTimeField(auto_now_add=True)

@@ -3,7 +3,7 @@
 from typing import Any
 
 from django.db import models
-from django.db.models.signals import post_save
+from django.db.models.signals import post_delete, post_save
 from django.dispatch import receiver
 from django.urls import reverse
 
@@ -30,29 +30,27 @@ class ModelVersion(models.Model):
     def get_absolute_url(self) -> str:
         return reverse("version", args=[self.city.name, self.number])
 
-    def private_sources(self) -> list[str]:
-        """Private cities that taught this model of a public one. A deleted city counts as it was at the time."""
-        then = self.inputs.get("other_cities", {})
-        if not (then and self.city.is_public):
-            return []
-        now = dict(City.objects.filter(name__in=then).values_list("name", "is_public"))
-        return sorted(name for name, is_public in (then | now).items() if not is_public)
+    def private_sources(self) -> dict[str, str]:
+        """Names, by primary key, of the other cities that taught this model and are private or deleted now."""
+        sources = self.inputs.get("sources", {})
+        public = City.objects.filter(pk__in=sources, is_public=True).values_list("pk", flat=True)
+        return {key: name for key, name in sources.items() if int(key) not in public}
 
 
 class LiveVersion(models.Model):
     city = models.OneToOneField(City, models.CASCADE, related_name="live")
     version = models.OneToOneField(ModelVersion, models.CASCADE, related_name="live")
-    allows_private = models.BooleanField(default=False, help_text="An admin let private cities' data serve this one.")
+    confirmed_sources = models.JSONField(default=list, help_text="The private sources that an admin let serve it.")
 
     def __str__(self) -> str:
         return str(self.version)
 
 
-@receiver(post_save, sender=City)
+@receiver([post_save, post_delete], sender=City)
 def withdraw_unconfirmed_versions(**signal: Any) -> None:
     """Changing which cities are public must not expose a model of private data that nobody has confirmed."""
-    for live in LiveVersion.objects.filter(allows_private=False, city__is_public=True).select_related("version__city"):
-        if live.version.private_sources():
+    for live in LiveVersion.objects.filter(city__is_public=True).select_related("version__city"):
+        if set(live.version.private_sources()) - set(live.confirmed_sources):
             live.delete()
             live.version.city.touch()
 

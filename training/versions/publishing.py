@@ -24,7 +24,7 @@ def numbered_version(city: City, number: int) -> ModelVersion:
 
 
 def check_private_sources(version: ModelVersion, allow_private: bool) -> None:
-    if not allow_private and (names := version.private_sources()):
+    if version.city.is_public and not allow_private and (names := version.private_sources().values()):
         raise UserError(
             f"{version.city.name} is public, and this model learns from private data of {', '.join(names)}. "
             "Confirm with allow_private if its predictions may be shown to everyone."
@@ -35,7 +35,7 @@ def check_private_sources(version: ModelVersion, allow_private: bool) -> None:
 def publish(version: ModelVersion, allow_private: bool = False) -> None:
     version.city = City.objects.select_for_update().get(pk=version.city_id)
     check_private_sources(version, allow_private)
-    pointer = {"version": version, "allows_private": allow_private}
+    pointer = {"version": version, "confirmed_sources": list(version.private_sources()) if allow_private else []}
     LiveVersion.objects.update_or_create(city=version.city, defaults=pointer)
     version.city.touch()
 

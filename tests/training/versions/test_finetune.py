@@ -4,7 +4,7 @@ from django.core.management import call_command
 from sklearn.metrics import mean_absolute_error, r2_score
 
 from regions.errors import UserError
-from regions.models import Photo
+from regions.models import City, Photo
 from tests.generated_regions import Grid, observe
 from training.embeddings import store_features
 from training.models import Job, LiveVersion, Prediction, PretrainedEncoder
@@ -18,10 +18,9 @@ def live(city, *columns, indicator="house_price"):
     return np.array(rows.order_by("region_id").values_list(*columns), float).T
 
 
-def blind_encoder(city, name="blind"):
-    encoder = PretrainedEncoder.objects.create(name=name, base="base")
-    Grid(side=8, seed=99).cache_features(city, name)
-    return encoder
+def blind_encoder(city, **fields):
+    PretrainedEncoder.objects.create(name="blind", base="base", **fields)
+    Grid(side=8, seed=99).cache_features(city, "blind")
 
 
 def test_every_region_gets_a_prediction_in_the_indicators_unit(run_job, city, prices):
@@ -165,7 +164,7 @@ def test_a_private_city_serves_a_public_one_only_when_confirmed(run_job, city):
     other = Grid(side=6, seed=1)
     secret = other.add_city("secret")
     observe(secret, "house_price", other.values())
-    blind_encoder(city).cities.add(secret)
+    blind_encoder(city, sources={str(secret.pk): "secret"})
 
     for settings in ({"train_on": "secret"}, {"encoder": "blind"}):
         assert "private data of secret" in run_job("finetune", city, expect="failed", **settings).message
@@ -173,6 +172,23 @@ def test_a_private_city_serves_a_public_one_only_when_confirmed(run_job, city):
     run_job("finetune", city, train_on="secret", allow_private=True)
     city.save()
     assert live_version(city).number == 1
+
+
+def test_a_deleted_city_counts_as_private_even_if_its_name_is_used_again(run_job, city):
+    secret = City.objects.create(name="secret")
+    blind_encoder(city, sources={str(secret.pk): "secret"})
+    secret.delete()
+    City.objects.create(name="secret", is_public=True)
+    assert "private data of secret" in run_job("finetune", city, expect="failed", encoder="blind").message
+
+
+def test_a_confirmation_does_not_cover_a_city_that_turns_private_later(run_job, city):
+    secret, shared = City.objects.create(name="secret"), City.objects.create(name="shared", is_public=True)
+    blind_encoder(city, sources={str(one.pk): one.name for one in (secret, shared)})
+    run_job("finetune", city, encoder="blind", allow_private=True)
+    shared.is_public = False
+    shared.save()
+    assert live_version(city) is None
 
 
 def test_going_public_withdraws_an_unconfirmed_model_of_private_data(run_job, city):

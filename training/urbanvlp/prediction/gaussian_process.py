@@ -35,7 +35,7 @@ class GaussianProcess:
         """Without ``location`` a region is predicted from its own images alone."""
         self.regions = regions
         self.location = location
-        self.design = Design.of(regions, neighbours=location)
+        self.design = Design.of(regions, surroundings=location)
         self.positions = regions.positions / regions.spacing
 
     def fit(self, labels: Labels) -> "Posterior":
@@ -43,13 +43,13 @@ class GaussianProcess:
         groups = compact_groups(self.positions[labels.rows], TILE_SIZE if len(labels) > MOST_AT_ONCE else MOST_AT_ONCE)
         chosen = np.linspace(0, len(groups) - 1, min(MOST_TILES, len(groups))).round().astype(int)
         fitted = fit_variances([self._tile(labels[groups[i]]) for i in chosen])
-        features, spatial, noise = np.split(fitted, np.cumsum([len(self.design.names), len(RANGES)]))
+        features, spatial, noise = np.split(fitted, np.cumsum([len(self.design.parts), len(RANGES)]))
         typical_noise = float(np.mean(noise @ noise_sources(labels)))
         return Posterior(self, Variances(features, spatial * self.location, noise, typical_noise), labels)
 
     def _tile(self, labels: Labels) -> Tile:
         design, rows, size = self.design, labels.rows, len(labels)
-        groups = len(design.names)
+        groups = len(design.parts)
         kernels = np.zeros((groups + len(RANGES), size, size), np.float32)
         for group in range(groups):
             columns = design.columns[np.ix_(rows, design.group_of_column == group)]

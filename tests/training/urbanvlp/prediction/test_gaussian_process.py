@@ -39,6 +39,7 @@ def test_predictions_are_those_of_the_dense_process(side, tolerance):
     rows = np.arange(0, grid.count, 5)
     posterior = GaussianProcess(grid.regions(with_images=slice(3, None))).fit(labels)
 
+    labels = posterior.labels
     estimate, left_out = posterior.predict(rows), posterior.leave_one_out(np.array([0, 9]))
 
     assert np.array([estimate.mean, estimate.spread]) == pytest.approx(
