@@ -172,6 +172,8 @@ def _save_regions(city: City, found: pd.DataFrame, metric_crs: str, report: Repo
     same = shapely.equals_exact(old_shapes, found["geometry"].to_numpy(), SAME_PLACE_DEGREES)
     gone = np.delete(old.keys, positions[same]).tolist()
     report.added, report.replaced, report.unchanged = int((~same).sum()), len(gone), int(same.sum())
+    if replace and (reshared := _update_shares(city, found[same])):
+        report.replaced, report.unchanged = report.replaced + reshared, report.unchanged - reshared
     if not (report.added or gone):
         return
     if len(old.keys) and not replace:
@@ -182,7 +184,7 @@ def _save_regions(city: City, found: pd.DataFrame, metric_crs: str, report: Repo
     city.west, city.south, city.east, city.north = map(float, shapely.total_bounds(found["geometry"].to_numpy()))
     city.save(update_fields=["crs", "west", "south", "east", "north"])
     if len(old.keys):
-        _rejoin(city, found[same])
+        _rejoin(city)
         report.note("New regions have no imagery or observed values yet: import those again, then build.")
 
 
@@ -195,13 +197,18 @@ def _delete_regions(keys: list[int]) -> None:
     transaction.on_commit(lambda: delete_unused_images(hashes))
 
 
-def _rejoin(city: City, kept: pd.DataFrame) -> None:
+def _update_shares(city: City, kept: pd.DataFrame) -> int:
+    """Another boundary may cut the same squares differently. Returns how many it does."""
+    stored = dict(city.regions.values_list("code", "inside_share"))
+    changed = kept[kept["inside_share"] != kept["code"].map(stored)]
+    for code, share in zip(changed["code"], changed["inside_share"], strict=True):
+        city.regions.filter(code=code).update(inside_share=share)
+    return len(changed)
+
+
+def _rejoin(city: City) -> None:
     """Bring what outlasts a change of regions up to date."""
     index = RegionIndex(city)
-    stored = dict(city.regions.values_list("code", "inside_share"))
-    for code, share in zip(kept["code"], kept["inside_share"], strict=True):
-        if stored[code] != share:
-            city.regions.filter(code=code).update(inside_share=share)
     for model in (Photo, Place):
         loose = model.objects.filter(city=city, region=None).exclude(lon=None).values_list("pk", "lon", "lat")
         rows = pd.DataFrame(list(loose), columns=["pk", "lon", "lat"])

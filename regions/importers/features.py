@@ -49,14 +49,16 @@ def _own_shapes(rows: pd.DataFrame, crs: str | None = None) -> np.ndarray | None
     """A geometry or None for each row, in the file's CRS; None if the rows have no geometry or coordinate columns."""
     if isinstance(rows, gpd.GeoDataFrame):
         return shapely.force_2d(np.asarray(rows.geometry))
+    shapes = None
+    if wkt := find_column(rows, GEOMETRY):
+        shapes = shapely.force_2d(shapely.from_wkt(rows[wkt].to_numpy(dtype=object), on_invalid="ignore"))
     lon, lat = find_column(rows, LONGITUDE), find_column(rows, LATITUDE)
-    if lon and lat:
+    # Beside an outline, latitude and longitude are only its centre.
+    if lon and lat and (shapes is None or (shapely.get_dimensions(shapes) < 2).all()):
         in_degrees = coordinate_system(crs).crs.is_geographic
         x, y = (cells.degrees(rows, column, ungrouped=in_degrees).to_numpy() for column in (lon, lat))
         return np.where(np.isnan(x + y), None, shapely.points(x, y))
-    if wkt := find_column(rows, GEOMETRY):
-        return shapely.force_2d(shapely.from_wkt(rows[wkt].to_numpy(dtype=object), on_invalid="ignore"))
-    return None
+    return shapes
 
 
 def locate(rows: pd.DataFrame, crs: str | None, city: City | None = None) -> np.ndarray:

@@ -13,7 +13,6 @@ from regions.importers.archives import unpacked, with_suffix
 from regions.importers.columns import (
     REGION_ID,
     SHAPEFILE_NAME_LENGTH,
-    column_list,
     find_column,
     require_column,
     row_names,
@@ -23,6 +22,7 @@ from regions.importers.features import has_positions, placed, polygons, read_row
 from regions.importers.observations import NEVER_NEGATIVE, has_values, indicator_named, save_observations
 from regions.importers.rasters import GEOTIFFS
 from regions.importers.region_index import RegionIndex
+from regions.importers.region_tables import by_region_id, lists_regions
 from regions.importers.report import Report
 from regions.importers.saving import recording
 from regions.importers.zonal import from_rasters
@@ -30,6 +30,10 @@ from regions.models import City, CityIndicator, Indicator
 from regions.progress import Progress, no_progress
 
 AGGREGATES = ("sum", "mean", "median", "count")
+# What add_city and import_places fill in by themselves.
+FILLED_IN = ["regions", "places"]
+# What statistics offices write for "unknown". The nine-digit ones are the US census's.
+UNKNOWN_CODES = [-999, -9999, -99999, -999999, *(-111_111_111 * digit for digit in (2, 3, 5, 6, 8, 9))]
 
 
 def import_indicator(
@@ -47,11 +51,12 @@ def import_indicator(
     replace: bool = False,
     progress: Progress = no_progress,
 ) -> Report:
-    """``column`` defaults to the indicator's name; for a raster it is the band. Totals are summed by default."""
+    """``column`` defaults to the indicator's name; for a raster it is the band. Other defaults follow earlier years."""
     _check_options(aggregate, unit, year)
     indicator = indicator_named(name, unit, aggregate in TOTALS)
     earlier = city.indicators.filter(indicator__name=indicator.name).order_by("year").last()
     is_total = aggregate in TOTALS if aggregate else earlier.is_total if earlier else indicator.default_is_total
+    as_before = earlier.imported.report.get("aggregate") if earlier and earlier.imported else None
     report = Report("indicator", Path(path).name, f"values of {indicator.name}")
     progress(f"Reading {report.source}", 0, 0)
     regions = RegionIndex.required(city)
@@ -62,16 +67,17 @@ def import_indicator(
             observed = from_rasters(regions, rasters, column, aggregate, unsigned, crs, report, progress)
         else:
             rows = read_rows(path, report, layer, files)
-            aggregate = aggregate or _default_aggregate(rows, indicator, column, is_total)
+            if not aggregate:
+                aggregate = _default_aggregate(rows, indicator, column, is_total, as_before)
             progress("Joining values to regions", 0, 0)
-            observed = _from_rows(regions, rows, indicator.name, column, aggregate, crs, report)
+            observed = _from_rows(regions, rows, indicator.name, column, aggregate, year, crs, report)
     _describe(observed, len(regions.keys), aggregate, report)
 
     if not unit:
         unit = earlier.unit if earlier else indicator.default_unit
     series = CityIndicator(city=city, year=year or 0, unit=unit, is_total=is_total, source=source)
     progress("Saving values", 0, 0)
-    with recording(city, report) as record:
+    with recording(city, report, aggregate=aggregate) as record:
         indicator.save()
         series.indicator, series.imported = indicator, record
         _save(series, regions, observed, report, replace)
@@ -87,21 +93,33 @@ def _check_options(aggregate: str | None, unit: str | None, year: int | None) ->
         raise UserError(f"{year} is not a year between 1800 and 2200.")
 
 
-def _default_aggregate(rows: pd.DataFrame, indicator: Indicator, column: str | None, is_total: bool) -> str:
-    if indicator.name == "poi" and not column and not find_column(rows, ["poi", "value"]):
-        return "count"
-    return "sum" if is_total else "median" if indicator.name == "house_price" else "mean"
+def _default_aggregate(
+    rows: pd.DataFrame, indicator: Indicator, column: str | None, is_total: bool, as_before: str | None
+) -> str:
+    if not is_total:
+        return as_before or ("median" if indicator.name == "house_price" else "mean")
+    is_counted = indicator.name == "poi" or as_before == "count"
+    return "count" if is_counted and not (column or find_column(rows, [indicator.name, "value"])) else "sum"
 
 
 def _from_rows(
-    regions: RegionIndex, rows: pd.DataFrame, name: str, column: str | None, how: str, crs: str | None, report: Report
+    regions: RegionIndex,
+    rows: pd.DataFrame,
+    name: str,
+    column: str | None,
+    how: str,
+    year: int | None,
+    crs: str | None,
+    report: Report,
 ) -> pd.DataFrame:
     if not has_positions(rows):
-        return _by_region_id(regions, _with_values(rows, name, column, how, report), how, report)
+        return by_region_id(regions, _with_values(rows, name, column, how, report), how, year, report)
     _check_same_datum(regions, rows, crs)
     rows = placed(rows, report, crs, regions.city)
     everything = rows["geometry"].to_numpy()
     rows = _with_values(rows, name, column, how, report)
+    if how != "count" and lists_regions(regions, rows):
+        return by_region_id(regions, rows, how, year, report)
     if how != "count" and (shapely.get_dimensions(everything) == 2).mean() > 0.5:
         rows = polygons(rows, report)
         observed, inside = aggregation.from_polygons(regions, rows["geometry"].to_numpy(), rows["_value"].values, how)
@@ -136,20 +154,9 @@ def _with_values(rows: pd.DataFrame, name: str, column: str | None, how: str, re
     rows = without(rows, rows["_value"].isna(), report, f"{column} is not a number", column)
     if name in NEVER_NEGATIVE:
         rows = without(rows, rows["_value"] < 0, report, f"{column} is negative", column)
+    elif (is_code := rows["_value"].isin(UNKNOWN_CODES)).sum() == (rows["_value"] < 0).sum():
+        rows = without(rows, is_code, report, f"{column} is a code for unknown", column)
     return rows
-
-
-def _by_region_id(regions: RegionIndex, rows: pd.DataFrame, how: str, report: Report) -> pd.DataFrame:
-    columns = [column for name in [*REGION_ID, "name"] if (column := find_column(rows, [name]))]
-    if not columns:
-        own = column_list(rows.drop(columns="_value"))
-        raise UserError(f"{report.source} has neither latitude and longitude nor a region_id column. {own}")
-    column = max(columns, key=lambda column: cells.match_ids(rows[column], regions.codes).count())
-    rows = rows.assign(_code=cells.match_ids(rows[column], regions.codes))
-    rows = without(rows, rows["_code"].isna(), report, f"no region has this {column}", column)
-    repeats = rows["_code"].duplicated()
-    report.note_all(row_names(rows[repeats]), f"Further rows of the same region, which went into its {how}")
-    return aggregation.from_rows(regions.codes.get_indexer(rows["_code"]), rows["_value"].to_numpy(), how)
 
 
 def _check_same_datum(regions: RegionIndex, rows: pd.DataFrame, crs: str | None) -> None:
@@ -177,8 +184,13 @@ def _describe(observed: pd.DataFrame, region_count: int, aggregate: str, report:
 
 def _save(series: CityIndicator, regions: RegionIndex, observed: pd.DataFrame, report: Report, replace: bool) -> None:
     years = series.city.indicators.filter(indicator=series.indicator)
-    # What add_city or import_places filled in by itself gives way to what the user asks for.
-    years.filter(imported__kind__in=["regions", "places"]).delete()
+    asked_for = sorted(years.exclude(imported__kind__in=FILLED_IN).values_list("year", flat=True))
+    if not series.year and asked_for and 0 not in asked_for:
+        # Undated values would lie hidden behind the dated ones.
+        series.year = asked_for[-1]
+        report.note(f"No year was given, so these are taken for the values of {series.year}.")
+    # What was filled in gives way, but a regions file's column can stay on as an earlier year.
+    years.filter(imported__kind__in=["places"] if series.year else FILLED_IN).delete()
     if other := years.exclude(year=series.year).exclude(unit=series.unit).first():
         report.note(f"The unit differs from that of {other} ({other.unit or 'none'}).")
     if later := years.filter(year__gt=series.year).order_by("year").last():

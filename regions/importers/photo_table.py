@@ -1,5 +1,6 @@
 """Read the table that says where photos were taken, and by whom."""
 
+from collections.abc import Iterable
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -26,16 +27,23 @@ DATE = ["date", "taken_on", "taken", "date_taken", "captured_at", "datetime"]
 
 
 def read_photo_table(
-    path: Path | str, codes: list[str], city: City, crs: str | None, report: Report
+    path: Path | str, names: dict[str, str], files: Iterable[str], city: City, crs: str | None, report: Report
 ) -> dict[str, dict[str, Any]]:
-    """The fields that the table gives for each photo id. A cell only picks one of ``codes``; it is never opened."""
+    """The fields that the table gives for each photo id. A cell only picks among ``files``; it is never opened.
+
+    ``names`` has the file that each id stands for.
+    """
     rows = read_rows(path, report)
     require_column(rows, FILE, "One must hold the photos' file names.")
     columns = [column for name in FILE if (column := find_column(rows, [name]))]
-    matches = {column: cells.match_ids(cells.texts(rows[column]).map(_photo_id), codes) for column in columns}
+    matches = {column: cells.match_ids(cells.texts(rows[column]).map(_photo_id), names) for column in columns}
     column = max(matches, key=lambda column: matches[column].count())
     details = _details(rows, city, crs, report).assign(code=matches[column], named=rows[column])
     details = without(details, details["code"].isna(), report, "no such photo among the files", "named")
+    # Cameras number their files alike, so two folders may each have an IMG_0001.
+    passed_over = set(map(_with_folder, files)) - set(map(_with_folder, names.values()))
+    is_namesake = cells.texts(details["named"]).map(_with_folder).isin({name for name in passed_over if "/" in name})
+    details = without(details, is_namesake, report, "its photo was skipped", "named")
     details = without(details, details["code"].duplicated(), report, "a second row for the same photo", "named")
     records = details.drop(columns="named").set_index("code").to_dict("index")
     return {
@@ -47,6 +55,10 @@ def read_photo_table(
 def _photo_id(cell: str) -> str:
     path = PurePosixPath(cell.replace("\\", "/"))
     return path.stem if path.suffix.lower() in IMAGES else path.name
+
+
+def _with_folder(name: str) -> str:
+    return "/".join([*name.replace("\\", "/").split("/")[-2:-1], _photo_id(name)]).lower()
 
 
 def _details(rows: pd.DataFrame, city: City, crs: str | None, report: Report) -> pd.DataFrame:

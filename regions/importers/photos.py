@@ -55,7 +55,7 @@ def import_photos(
         table = table or _table_among(files, report)
         files = {name: file for name, file in files.items() if not (table and file == Path(table).absolute())}
         names = images_by_id(files, report)
-        listed = read_photo_table(table, list(names), city, crs, report) if table else {}
+        listed = read_photo_table(table, names, files, city, crs, report) if table else {}
         codes = {name: code for code, name in names.items()}
         known = set(stored.values_list("image_id", flat=True))
         found = store_files({name: files[name] for name in codes}, known, staged, report, progress, camera_details)
@@ -68,7 +68,7 @@ def import_photos(
         photos = pd.DataFrame(records, dtype=object)
         if table:
             report.note_all([code for code in photos["code"] if code not in listed], "Photos that the table omits")
-        photos["region_id"] = None if city.is_reference else _join(photos, RegionIndex(city), report)
+        photos["region_id"] = None if city.is_reference else _join(photos, RegionIndex.required(city), report)
 
         progress("Saving photos", 0, 0)
         with transaction.atomic():
@@ -94,7 +94,7 @@ def _table_among(files: dict[str, Path], report: Report) -> Path | None:
 def _join(photos: pd.DataFrame, regions: RegionIndex, report: Report) -> pd.Series:
     keys = regions.keys_at(photos["lon"], photos["lat"])
     unplaced = photos["lon"].isna()
-    report.note(f"{keys.count():,} photos lie in {keys.nunique():,} regions.")
+    report.note(f"Photos that lie in a region: {keys.count():,}. Regions that they lie in: {keys.nunique():,}.")
     report.note_all(photos["code"][keys.isna() & ~unplaced].tolist(), "Kept, though outside every region")
     report.note_all(photos["code"][unplaced].tolist(), "Kept, though neither EXIF nor a table gives their position")
     return keys.astype(object).where(keys.notna(), None)

@@ -15,7 +15,7 @@ KINDS = {
     "residential": "apartment apartments housing residence dormitory condominium coworking coworking_space "
     "office_building estate_agent 住宅 房地产",
     "health": "hospital clinic doctor doctors dentist pharmacy chemist drugstore medical veterinary optician "
-    "nursing_home social_facility 医疗",
+    "nursing_home social_facility dental 医疗",
     "finance": "financial bank atm insurance bureau_de_change money_transfer money_lender pawnbroker accountant "
     "financial_advisor tax_advisor credit_union 金融",
     "tourism": "tourist attraction viewpoint zoo aquarium theme_park monument memorial castle ruins artwork landmark "
@@ -25,13 +25,14 @@ KINDS = {
     "shopping": "shop store retail supermarket grocery convenience mall market marketplace department_store bakery "
     "butcher clothes kiosk 购物",
     "automobile": "automotive auto car car_repair car_parts car_wash car_rental car_sharing motorcycle tyres fuel "
-    "gas_station petrol_station charging_station vehicle_inspection driving_school 汽车",
+    "service_station gas_station petrol_station charging_station vehicle_inspection driving_school 汽车",
     "hotels": "hotel motel hostel guest_house lodging accommodation inn chalet camp_site caravan_site 酒店 住宿",
     "transport": "transportation transit station bus_station bus_stop tram_stop halt subway subway_entrance metro "
-    "ferry_terminal taxi parking airport aerodrome bicycle_rental 交通",
+    "ferry_terminal taxi parking car_park airport aerodrome bicycle_rental 交通",
     "education": "science culture school kindergarten college university library museum gallery arts_centre "
     "research research_institute language_school music_school educational_institution planetarium 科教 教育 文化",
-    "companies": "company office business factory works industrial warehouse craft 公司 企业",
+    "companies": "company office business factory works industrial warehouse craft business_park industrial_park "
+    "office_park power_station 公司 企业",
 }
 CATEGORY_OF = {kind: category for category, kinds in KINDS.items() for kind in kinds.split()}
 CATEGORY_OF |= {
@@ -61,7 +62,11 @@ NOT_PLACES = {
     *("no", "vacant", "bench", "waste_basket", "waste_disposal", "recycling", "bicycle_parking", "parking_space"),
     *("parking_entrance", "post_box", "vending_machine", "drinking_water", "shelter", "telephone", "clock"),
     *("picnic_table", "information", "grit_bin", "hunting_stand", "street_lamp", "fountain"),
+    # As Geofabrik's shapefiles name them.
+    *("camera_surveillance", "tourist_info", "vending_any", "vending_cigarette", "vending_parking"),
+    *("recycling_clothes", "recycling_glass", "recycling_metal", "recycling_paper"),
 }
+VAGUE = {"shop", "store", "service", "services", "station", "office"}
 
 
 def category_of(kind: str) -> str:
@@ -72,7 +77,7 @@ def category_of(kind: str) -> str:
     first = re.split(r"[;|]", key)[0]
     words = re.findall(r"[^\W_]+", first)
     # The last word says most: a coffee roasting company is a company, but a coffee shop is not shopping.
-    specific = [word for word in reversed(words) if word not in ("shop", "store", "service", "services")]
+    specific = [word for word in reversed(words) if word not in VAGUE]
     for candidate in ("_".join(words), *specific, *words):
         for form in (candidate, candidate.removesuffix("s"), candidate[:2], candidate[2:4]):
             if form in CATEGORY_OF:

@@ -12,7 +12,7 @@ from regions.importers.archives import unpacked, with_suffix
 from regions.importers.columns import find_column, require_column
 from regions.importers.features import placed, read_rows, without
 from regions.importers.observations import save_observations
-from regions.importers.place_categories import category_of, osm_category
+from regions.importers.place_categories import NOT_PLACES, category_of, osm_category
 from regions.importers.region_index import RegionIndex
 from regions.importers.report import Report
 from regions.importers.saving import insert_rows, recording
@@ -65,7 +65,8 @@ def import_places(
     with recording(city, report, extent=box, credit=credit) as record:
         old = pd.DataFrame(list(city.places.values_list(*IDENTITY)), columns=IDENTITY)
         known = _numbered(places).isin(_numbered(old)) if len(old) else np.zeros(len(places), dtype=bool)
-        if replace and not (known.all() and len(old) == len(places)):
+        is_recredited = credit and city.places.exclude(credit=credit).exists()
+        if replace and (is_recredited or not (known.all() and len(old) == len(places))):
             city.places.all().delete()
             city.imports.filter(kind="places").exclude(pk=record.pk).delete()
             report.replaced, known = len(old), np.zeros(len(places), dtype=bool)
@@ -117,6 +118,8 @@ def _categories(rows: pd.DataFrame, column: str | None, report: Report) -> pd.Se
     if column:
         kinds = cells.texts(rows[column])
         categories = kinds.map({kind: category_of(kind) for kind in kinds.unique()})
+        if column.lower() in ("fclass", *osm.TAGS):
+            categories = categories.mask(kinds.isin(NOT_PLACES))
         unknown = kinds[(categories == "other") & ~kinds.str.lower().isin(["", "other"])]
         report.note_all(list(unknown.value_counts().index), "Kinds that fit none of the 14 categories, kept as other")
         return categories

@@ -23,8 +23,10 @@ class RegionIndex:
     @classmethod
     def required(cls, city: City) -> "RegionIndex":
         index = cls(city)
-        if not len(index.keys):
+        if city.is_reference:
             raise UserError(f"{city.name} is a collection of photos and has no regions. Add a city with add_city.")
+        if not len(index.keys):
+            raise UserError(f"{city.name} has no regions yet. Add them first, on its page or with add_city.")
         return index
 
     @cached_property

@@ -57,7 +57,7 @@ def import_satellite(
         if not found:
             raise report.failure(f"{report.source} has an image for no region of {city.name}.")
 
-        changes = _changes(found, old, regions, report, replace)
+        changes = _changes(found, old, regions, credit, report, replace)
         if lacking := sum(not (sha256 or key in changes) for key, sha256 in old.items()):
             report.note(f"{lacking:,} of the {len(old):,} regions have no image.")
         mosaic = store_mosaic(imagery, progress) if imagery and changes else None
@@ -155,13 +155,15 @@ def _named_files(
 
 
 def _changes(
-    found: dict[int, str], old: dict[int, str], regions: RegionIndex, report: Report, replace: bool
+    found: dict[int, str], old: dict[int, str], regions: RegionIndex, credit: str, report: Report, replace: bool
 ) -> dict[int, str]:
     """The new hash of each region, by primary key, that is to get one."""
     changes = {}
+    others = regions.city.regions.exclude(satellite_credit=credit).values_list("pk", flat=True)
+    recredited = set(others) if replace and credit else set()
     for position, sha256 in found.items():
         key = int(regions.keys[position])
-        if old[key] == sha256:
+        if old[key] == sha256 and key not in recredited:
             report.unchanged += 1
         elif old[key] and not replace:
             report.skip(regions.codes[position], "the region already has another image; --replace changes it")

@@ -7,9 +7,9 @@ import re
 import zipfile
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice, takewhile
+from itertools import chain, islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import charset_normalizer
 import openpyxl
@@ -22,10 +22,18 @@ from regions.importers.columns import LATITUDE, REGION_ID
 from regions.importers.report import Report
 
 TABLES = {".csv", ".tsv", ".txt", ".xlsx", ".xlsm"}
-USUAL_HEADERS = {*LATITUDE, *REGION_ID, "file", "left_id"}
+# A "y" without an "x" may as well be a yes.
+USUAL_HEADERS = {*LATITUDE, *REGION_ID, "file", "left_id"} - {"y"}
 SAMPLE = 200
+MOST_TITLE_ROWS = 20
 BATCH = 50_000
-Row = tuple[int, list[str]]
+
+
+class Row(NamedTuple):
+    number: int
+    cells: list[str]
+    width: int = 0
+    """How many cells the separators made, empty ones included; 0 in a workbook, where cells cannot slip."""
 
 
 def read_table(path: Path | str, report: Report | None = None, sheet: str | None = None) -> pd.DataFrame:
@@ -75,7 +83,7 @@ def _parse(text: str, delimiter: str, name: str) -> Iterator[Row]:
     try:
         for cells in reader:
             if cells and not (number == 1 and cells[0].lower().startswith("sep=")):
-                yield number, cells
+                yield Row(number, cells, len(cells))
             number = reader.line_num + 1
     except csv.Error:
         raise UserError(
@@ -95,7 +103,7 @@ def _sheet_rows(path: Path, wanted: str | None, report: Report | None) -> Iterat
             if report and len(book.worksheets) > 1:
                 report.note(f"Read the sheet {sheet.title!r}, of {', '.join(book.sheetnames)} (choose with --layer).")
             for number, cells in enumerate(sheet.iter_rows(), 1):
-                yield number, [_cell_text(cell) for cell in cells]
+                yield Row(number, [_cell_text(cell) for cell in cells])
     except (*ZIP_ERRORS, KeyError, SyntaxError, ValueError, OSError):
         raise UserError(f"{path.name} is not a whole xlsx workbook. Save it again as xlsx or CSV.") from None
 
@@ -119,29 +127,37 @@ def _cell_text(cell: Any) -> str:
     if isinstance(value, int | float) and not isinstance(value, bool) and float(value).is_integer():
         # A format such as 00000 is how a spreadsheet shows an id with leading zeros.
         return str(int(value)).zfill(len(cell.number_format) if set(cell.number_format) == {"0"} else 0)
+    if isinstance(value, float) and re.fullmatch(r"-?\d{1,3}\.\d{3}", str(value)):
+        # Beside a typed "2,5", the number 1.234 would pass for a thousand and more.
+        return f"{value}0"
     return "" if value is None else str(value)
 
 
 def _filled(rows: Iterable[Row]) -> Iterator[Row]:
     """Rows that have something in them, without their empty last cells."""
-    for number, raw in rows:
+    for number, raw, width in rows:
         cells = [cell.strip() for cell in raw]
         while cells and not cells[-1]:
             cells.pop()
         if cells:
-            yield number, cells
+            yield Row(number, cells, width)
 
 
 def _header_position(sample: list[Row]) -> int:
     """The first row that is as full as the usual row; titles above it are emptier. Its corner may be blank.
 
-    Under a full row of group titles, the header is the one with the usual column names.
+    Under titles that are as full, the header is the row of words that has a usual column name.
     """
-    filled = [len(cells) - cells.count("") for _, cells in sample]
+    filled = [len(cells) - cells.count("") for _, cells, _ in sample]
     usual = max(Counter(filled).items(), key=lambda item: item[::-1])[0]
-    full = [i for i, (_, cells) in enumerate(sample) if filled[i] + (filled[i] > 1 and not cells[0]) >= usual]
-    in_words = takewhile(lambda i: not re.search(r"\d", "".join(sample[i][1])), full[:3])
-    return next((i for i in in_words if USUAL_HEADERS & {cell.lower() for cell in sample[i][1]}), full[0])
+    full = [i for i, row in enumerate(sample) if filled[i] + (filled[i] > 1 and not row.cells[0]) >= usual]
+    return next((i for i in full[:MOST_TITLE_ROWS] if _is_usual_header(sample[i].cells)), full[0])
+
+
+def _is_usual_header(cells: list[str]) -> bool:
+    names = {cell.lower().replace(" ", "_") for cell in cells}
+    has_number = any(re.fullmatch(r"\W*\d[\W\d_]*", name) for name in names)
+    return bool(names & USUAL_HEADERS or names >= {"x", "y"}) and not has_number
 
 
 def _frame(rows: Iterator[Row], name: str, report: Report | None) -> pd.DataFrame:
@@ -149,8 +165,8 @@ def _frame(rows: Iterator[Row], name: str, report: Report | None) -> pd.DataFram
     if len(sample) < 2:
         raise UserError(f"{name} has no rows under a header.")
     position = _header_position(sample)
-    header = sample[position][1]
-    body = _aligned(chain(sample[position + 1 :], rows), header, name, report)
+    header = sample[position].cells
+    body = _aligned(chain(sample[position + 1 :], rows), sample[position], name, report)
     parts: list[pd.DataFrame] = []
     while batch := dict(islice(body, BATCH)):
         parts.append(pd.DataFrame(list(batch.values()), index=list(batch), dtype="string[pyarrow]"))
@@ -161,11 +177,13 @@ def _frame(rows: Iterator[Row], name: str, report: Report | None) -> pd.DataFram
     return table.loc[:, table.columns != ""]
 
 
-def _aligned(rows: Iterable[Row], header: list[str], name: str, report: Report | None) -> Iterator[Row]:
-    for number, cells in rows:
-        if len(cells) <= len(header):
+def _aligned(rows: Iterable[Row], top: Row, name: str, report: Report | None) -> Iterator[tuple[int, list[str]]]:
+    """A remark beside the table is left out. A spreadsheet saves the header's row as wide as the remark's."""
+    header = top.cells
+    for number, cells, width in rows:
+        if len(cells) <= len(header) or width <= top.width:
             if cells != header:
-                yield number, cells + [""] * (len(header) - len(cells))
+                yield number, cells[: len(header)] + [""] * (len(header) - len(cells))
         elif report:
             report.skip(f"row {number}", "more cells than the header has; quote values that hold the separator")
         else:

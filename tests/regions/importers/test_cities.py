@@ -217,3 +217,9 @@ def test_districts_of_one_name_are_joined_and_only_replace_changes_them(city, tm
     assert import_districts(city, other).skipped_count == 1
     import_districts(city, other, replace=True)
     assert [district.name for district in city.districts.all()] == ["West"]
+
+
+def test_another_boundary_over_the_same_squares_corrects_their_shares(db):
+    for east in (550_500, 550_750):
+        add_city("edge", bbox=(550_000, 5_270_000, east, 5_271_000), crs="EPSG:32610", replace=True)
+    assert City.objects.get().regions.get().inside_share == pytest.approx(0.75)

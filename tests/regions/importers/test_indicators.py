@@ -166,3 +166,55 @@ def test_a_raster_of_several_bands_asks_which(city, tmp_path):
         import_indicator(city, "carbon", path)
     import_indicator(city, "carbon", path, column="2")
     assert observed(city, "carbon") == pytest.approx({"01": 2})
+
+
+@pytest.mark.parametrize(("ids", "expected"), [(("01", "03"), {}), (("2", "1"), {"02": 0})])
+def test_a_region_that_a_table_of_regions_omits_is_missing_though_it_has_their_centres(city, tmp_path, ids, expected):
+    path = write_points(tmp_path / "a.csv", "id,population", (0.5, 0.1, ids[0], 7), (2.5, 0.9, ids[1], 9))
+    import_indicator(city, "population", path)
+    assert observed(city, "population") == {"01": 7, "03": 9, **expected}
+
+
+def test_an_outline_counts_before_its_centre(city, tmp_path):
+
+    path = write_text(tmp_path / "a.csv", f'x,y,wkt,population\n550900,5270500,"{box(0, 2).wkt}",10')
+    import_indicator(city, "population", path, crs=samples.UTM)
+    assert observed(city, "population") == pytest.approx({"01": 5, "02": 5})
+
+
+def test_a_table_of_several_years_is_not_added_up(city, tmp_path):
+    path = write_text(tmp_path / "a.csv", "id,Year,population\n01,2010,5\n01,2020,7\n02,2010,1\n02,2020,2")
+    with pytest.raises(UserError, match=r"years 2010, 2020.*--year"):
+        import_indicator(city, "population", path)
+    import_indicator(city, "population", path, year=2020)
+    assert observed(city, "population") == {"01": 7, "02": 2}
+
+
+@pytest.mark.parametrize(("other", "expected"), [(5, {"02": 5}), (-5, {"01": -9999, "02": -5})])
+def test_a_code_for_unknown_is_missing_unless_other_values_are_negative_too(city, tmp_path, other, expected):
+    import_indicator(city, "income", write_text(tmp_path / "a.csv", f"id,income\n01,-9999\n02,{other}"))
+    assert observed(city, "income") == expected
+
+
+def test_values_without_a_year_do_not_hide_behind_dated_ones(city, tmp_path):
+    first, second = (write_text(tmp_path / f"{n}.csv", f"id,gdp\n01,{n}") for n in (1, 2))
+    import_indicator(city, "gdp", first, year=2020)
+    with pytest.raises(UserError, match="2020"):
+        import_indicator(city, "gdp", second)
+    import_indicator(city, "gdp", second, replace=True)
+    assert list(city.indicators.values_list("year", "observations__value")) == [(2020, 2)]
+
+
+def test_another_year_is_combined_as_the_last_one_was(city, sales):
+    import_indicator(city, "rent", sales, column="price", aggregate="median", year=2020)
+    import_indicator(city, "rent", sales, column="price", year=2021)
+    assert observed(city, "rent", city_indicator__year=2021)["01"] == 2
+
+
+def test_another_year_leaves_the_regions_file_s_column_in_place(db, tmp_path):
+    samples.squares(population=[1, 2, 3, 4]).to_file(tmp_path / "row.gpkg")
+    add_city("row", regions=tmp_path / "row.gpkg")
+    city = City.objects.get()
+    import_indicator(city, "population", write_text(tmp_path / "a.csv", "id,population\n01,7"), year=2024)
+    assert city.indicators.current().get().year == 2024
+    assert observed(city, "population", city_indicator__year=0) == {"01": 1, "02": 2, "03": 3, "04": 4}

@@ -107,3 +107,11 @@ def test_a_reference_collection_is_private_and_made_only_by_an_import_that_works
 def test_a_table_with_only_one_coordinate_is_refused(city, tmp_path):
     with pytest.raises(UserError, match="no latitude and longitude"):
         import_photos(city, write_photo(tmp_path / "a.jpg"), table=write_text(tmp_path / "t.csv", "file,lat,lg\na,1,2"))
+
+
+def test_a_photo_never_takes_the_position_of_its_namesake_in_another_folder(city, tmp_path):
+    for folder in ("a", "b"):
+        write_photo(tmp_path / f"photos/{folder}/IMG_1.jpg")
+    table = write_points(tmp_path / "t.csv", "file", (3.5, 0.5, r"C:\b\IMG_1.JPG"), (0.5, 0.5, "a/IMG_1.jpg"))
+    report = import_photos(city, tmp_path / "photos", table=table)
+    assert (city.photos.get().region.code, report.skipped_count) == ("01", 2)

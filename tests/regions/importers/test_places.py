@@ -26,6 +26,10 @@ def places(tmp_path):
         ("amenity=pharmacy", "health"),
         ("餐饮服务;中餐厅", "dining"),
         ("Banks", "finance"),
+        ("Police station", "services"),
+        ("Railway station", "transport"),
+        ("Car park", "transport"),
+        ("Dental office", "health"),
         ("lighthouse", "other"),
     ],
 )
@@ -87,3 +91,14 @@ def test_an_openstreetmap_extract_gives_nodes_and_buildings_but_no_benches(city,
     found = city.places.order_by("lon").values_list("name", "category", "region__code")
     assert list(found) == [("Zoë", "dining", "01"), ("", "shopping", "02"), ("", "transport", "04")]
     assert "OpenStreetMap" in city.indicators.get(indicator__name="poi").source
+
+
+def test_geofabrik_s_street_furniture_is_no_place(city, tmp_path):
+    import_places(city, write_points(tmp_path / "pois.csv", "fclass", (0.5, 0.5, "bench"), (0.6, 0.6, "cafe")))
+    assert observed(city, "poi") == {"01": 1}
+
+
+def test_replace_corrects_the_credit(city, places):
+    for credit in ("Wrong", "Right"):
+        import_places(city, places, credit=credit, replace=True)
+    assert list(city.places.values_list("credit", flat=True)) == ["Right"] * 4

@@ -51,3 +51,11 @@ def test_deleting_a_city_keeps_only_the_bytes_that_another_still_uses(city, imag
     with committed():
         call_command("delete_city", "row", "--yes")
     assert [name.rpartition("/")[2] for name in files_in_storage()] == [City.objects.get().photos.get().image_id]
+
+
+def test_replace_corrects_the_imagery_s_credit_and_keeps_its_files(city, imagery, tmp_path, committed):
+    count = len(files_in_storage())
+    with committed():
+        import_satellite(city, tmp_path / "a.tif", credit="The county", replace=True)
+    assert (city.regions.filter(satellite_credit="The county").count(), city.mosaics.get().credit) == (4, "The county")
+    assert len(files_in_storage()) == count

@@ -133,3 +133,24 @@ def test_a_date_that_reads_two_ways_is_refused():
 def test_lost_zeros_are_forgiven_only_where_one_id_fits():
     found = cells.match_ids(pd.Series(["7", "a1", "8", "9"]), ["007", "A1", "08", "008"])
     assert found.fillna("").tolist() == ["007", "A1", "", ""]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Prices 2020\nRegion ID,price\n01,5\n02,\n03,\n04,\n",
+        "Year:,2020\nSource:,Census 2020\nRegion ID,price\n01,5\n02,\n",
+        "Region ID,price,\n01,5,check this\n02,,\n03,,\n",
+    ],
+)
+def test_titles_with_years_and_remarks_beside_the_table_change_nothing(tmp_path, text):
+    table = read_table(write_text(tmp_path / "table.csv", text))
+    assert (list(table), table.iloc[0].tolist()) == (["Region ID", "price"], ["01", "5"])
+
+
+def test_a_workbook_s_numbers_stay_as_they_are_beside_typed_ones_and_remarks(tmp_path):
+    book = openpyxl.Workbook()
+    for row in (["id", "rate"], ["a", 1.234, None, "check this"], ["b", "2,5"], ["c", 3]):
+        book.active.append(row)
+    book.save(tmp_path / "rates.xlsx")
+    assert cells.numbers(read_table(tmp_path / "rates.xlsx"), "rate").tolist() == [1.234, 2.5, 3]
