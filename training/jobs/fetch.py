@@ -65,6 +65,8 @@ def run(job: Run, settings: Settings) -> str:
 
     if job.city.is_reference:
         raise UserError(f"{job.city.title} is a reference collection, which has no place on the map to fetch for.")
+    if not job.city.regions.exists():
+        raise UserError(f"{job.city.title} has no regions yet. Add them first, on its page or with add_city.")
     names = _chosen(settings)
     _take_over_downloads(job)
     options = {"photos_per_region": settings.photos_per_region, "year": settings.imagery_year}

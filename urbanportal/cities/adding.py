@@ -17,7 +17,7 @@ from regions.option_names import in_form_words
 from training.runner.launch import launch
 from urbanportal.cities.forms import METHODS, FetchForm, NewCityForm
 from urbanportal.cities.removing import UNFINISHED
-from urbanportal.cities.upload_forms import FORMS
+from urbanportal.cities.upload_forms import FORMS, RegionsForm
 from urbanportal.cities.uploads import upload_limits
 
 
@@ -70,6 +70,8 @@ def upload(request: HttpRequest, name: str, data: str) -> HttpResponse:
             key: initial.pop(key) for key in ("files", "table") if key in initial and key in FORMS[data].base_fields
         }
     form = FORMS[data](data, kept, *_sent(request), initial=initial)
+    if isinstance(form, RegionsForm) and city.west is None:
+        form.for_first_regions()
     if form.is_valid():
         launch("import", city, form.stored_settings())
         if failed:

@@ -5,12 +5,13 @@ from typing import Any
 
 from django import forms
 from django.contrib.auth.models import User
+from django.db import transaction
 from django.utils.text import slugify
 
 from regions.models import City
 from regions.option_names import LABELS, in_form_words
 from regions.sources.catalogue import SOURCES
-from regions.storage import delete_stored, local_copy
+from training.runner.launch import launch
 from urbanportal.cities.upload_forms import MAP_FILES, crs_field, layer_field, optional
 from urbanportal.cities.uploads import FilesField, store_files
 
@@ -57,23 +58,22 @@ class NewCityForm(forms.Form):
             raise forms.ValidationError("Choose the file to upload.")
 
     def create(self) -> tuple[City, str]:
-        """The new, private city, and its import's report. Raises UserError, and then nothing is left behind."""
-        from regions.importers.cities import add_city
-
+        """The new, private city, and what to tell its maker. A wrong box raises UserError and leaves nothing."""
         given = self.cleaned_data
         name, title, method = free_name(given["title"]), given["title"], given["method"]
         if method == "reference":
             return City.objects.create(name=name, title=title, is_reference=True), "The collection is ready for photos."
         if method == "box":
+            from regions.importers.cities import add_city
+
             report = add_city(name, title=title, bbox=[given[edge] for edge in EDGES])
-        else:
-            stored = store_files(given["files"])
-            options: dict[str, Any] = {key: given[key] or None for key in ("crs", "layer", "id_column")}
-            try:
-                report = add_city(name, title=title, **options | {method: local_copy(stored)})
-            finally:
-                delete_stored(stored)
-        return City.objects.named(name), in_form_words(str(report))
+            return City.objects.named(name), in_form_words(str(report))
+        options = {"crs": given["crs"], "layer": given["layer"], "column": given["id_column"]}
+        stored = store_files(given["files"])
+        with transaction.atomic():
+            city = City.objects.create(name=name, title=title)
+            launch("import", city, {"data": method, "files": stored, **options})
+        return city, f"{title} is added. Its regions come from the file that you sent."
 
 
 class FetchForm(forms.Form):

@@ -14,7 +14,7 @@ from regions.models import City, CityIndicator
 from regions.sources.catalogue import SOURCES
 from training.models import Job, ModelVersion, ScoredCaption
 from training.versions.fingerprints import changes_since
-from urbanportal.cities.upload_forms import FORMS
+from urbanportal.cities.upload_forms import FIRST_REGIONS, FORMS
 
 State = Literal["has", "lacks", "stale"]
 
@@ -100,6 +100,8 @@ class Inventory:
         ]
         if city.is_reference:
             return [photos, *labels]
+        if not self.regions:
+            return [Item("Regions", "lacks", FIRST_REGIONS, reverse("city-upload", args=[city.name, "regions"]), "Add")]
         places, districts = city.places.count(), city.districts.count()
         names = list(dict.fromkeys(str(series.indicator) for series in self.indicators))
         return [
@@ -157,6 +159,8 @@ class Inventory:
             return Step("photos", "Add the photos", "Then add the votes or ratings that people gave them.")
         if self.city.is_reference and not (self.votes or self.ratings):
             return Step("votes", "Add votes or ratings", "A reference collection teaches what people see in a street.")
+        if not (self.regions or self.city.is_reference):
+            return Step("regions", "Add the regions", FIRST_REGIONS)
         if self.imaged or self.photos:
             return None
         if self.can_fetch:

@@ -1,6 +1,5 @@
 """Pages that take something away. Each says what will go before it goes."""
 
-
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render

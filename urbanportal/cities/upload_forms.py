@@ -12,6 +12,7 @@ from urbanportal.cities.uploads import FilesField, store_files
 
 MAP_FILES = "GeoJSON, GeoPackage, KML, GeoParquet or a shapefile (a zip, or choose all its parts)"
 TABLE_FILES = "CSV or Excel (xlsx)"
+FIRST_REGIONS = "A boundary to cut into squares of 1 km, or regions of your own. All other data is joined to them."
 
 
 def optional(label: str, help_text: str, **options: Any) -> forms.CharField:
@@ -184,6 +185,10 @@ class RegionsForm(UploadForm):
     replace = forms.BooleanField(label="Replace the present regions")
     crs = crs_field()
     layer = layer_field()
+
+    def for_first_regions(self) -> None:
+        self.title, self.purpose = "Regions", FIRST_REGIONS
+        del self.fields["replace"]
 
 
 class VotesForm(UploadForm):

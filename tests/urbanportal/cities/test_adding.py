@@ -11,6 +11,7 @@ from regions.models import City
 from regions.storage import stored_files
 from tests.regions.sources.stand_ins import jpeg
 from training.runner.execute import claim, execute
+from training.runner.launch import launch
 
 BOX = {"method": "box", "west": 4.82, "south": 45.745, "east": 4.84, "north": 45.76}
 AS_SCRIPT = {"Accept": "application/json"}
@@ -63,7 +64,6 @@ def test_a_new_city_is_private_and_never_takes_another_citys_name(admin_client):
         ({**BOX, "north": 95}, "North: "),
         ({**BOX, "west": -170, "east": 170}, "the limit is"),
         ({"method": "boundary"}, "Choose the file"),
-        ({"method": "regions", "files": SimpleUploadedFile("a.docx", b"x")}, "not in a format"),
     ],
 )
 def test_a_mistake_is_explained_and_leaves_nothing(admin_client, fields, problem):
@@ -73,13 +73,21 @@ def test_a_mistake_is_explained_and_leaves_nothing(admin_client, fields, problem
     assert not City.objects.exists() and stored_files("uploads") == before
 
 
-def test_a_loose_shapefile_without_its_crs_is_asked_about_in_the_forms_words(admin_client, shapefile):
+def test_a_loose_shapefile_without_its_crs_is_asked_about_in_the_forms_words(admin_client, shapefile, upload):
     parts = [part for part in shapefile if part.suffix != ".prj"]
-    fields = {"title": "Wards", "method": "regions"}
-    problem = admin_client.post("/cities/new", {**fields, "files": sent(*parts)}, headers=AS_SCRIPT).json()["problem"]
-    assert "“Coordinate system”" in problem and "--crs" not in problem
-    admin_client.post("/cities/new", {**fields, "files": sent(*parts), "crs": "EPSG:32625"})
-    regions = City.objects.get().regions
+    admin_client.post("/cities/new", {"title": "Wards", "method": "regions", "files": sent(*parts)})
+    city = City.objects.get()
+    failed = execute(claim(city.jobs.get().pk))
+    assert "“Coordinate system”" in failed.message and "--crs" not in failed.message
+
+    overview = admin_client.get("/cities/wards/").text
+    assert "Add the regions" in overview and "Fetch open data" not in overview
+    for page in ("/cities/", "/api/cities/wards/map/", "/data/?city=wards", "/api/cities/wards/search?q=a"):
+        assert admin_client.get(page).status_code == 200
+    assert "no regions yet" in execute(claim(launch("fetch", city).pk)).message
+
+    upload(city, "regions", f"?job={failed.pk}", holds="regions", crs="EPSG:32625")
+    regions = city.regions
     assert sorted(regions.values_list("code", flat=True)) == ["Eastgate", "Northfield", "Old Town", "Southmoor"]
     assert sum(region.area_km2 for region in regions.all()) == pytest.approx(36, rel=1e-3)
 
@@ -138,7 +146,9 @@ def test_a_failed_import_is_corrected_without_sending_the_file_again(admin_clien
     assert not default_storage.exists(failed.settings["files"])
 
 
-def test_an_indicator_gets_another_year_and_is_replaced_only_when_asked(admin_client, bare, upload):
+def test_an_indicator_gets_another_year_and_is_replaced_only_when_asked(
+    admin_client, bare, upload, django_capture_on_commit_callbacks
+):
     def values(value, **fields):
         table = SimpleUploadedFile("census.csv", f"region_id,population\n{bare.regions.first()},{value}\n".encode())
         return upload(bare, "indicator", files=table, indicator="population", **fields)
@@ -151,7 +161,8 @@ def test_an_indicator_gets_another_year_and_is_replaced_only_when_asked(admin_cl
     assert dict(bare.indicators.values_list("year", "observations__value")) == {2010: 10, 2020: 22}
     assert admin_client.get("/cities/bare/").text.count("Earlier, not on the map") == 1
 
-    admin_client.post(f"/cities/bare/jobs/{refused.pk}/discard/")
+    with django_capture_on_commit_callbacks(execute=True):
+        admin_client.post(f"/cities/bare/jobs/{refused.pk}/discard/")
     assert not default_storage.exists(refused.settings["files"]) and not bare.jobs.filter(state="failed").exists()
 
 

@@ -101,10 +101,13 @@ def test_an_import_is_undone_only_through_its_own_city_and_never_the_regions(adm
     assert admin_client.post(f"/cities/{name}/imports/{town.imports.get(kind=kind).pk}/undo/").status_code == 404
 
 
-def test_deleting_needs_the_name_and_takes_waiting_uploads_along(admin_client, lyon):
+def test_deleting_needs_the_name_and_takes_waiting_uploads_along(
+    admin_client, lyon, django_capture_on_commit_callbacks
+):
     admin_client.post("/cities/lyon/add/places/", {"files": SimpleUploadedFile("shops.csv", b"lon,lat\n")})
     stored = lyon.jobs.get().settings["files"]
     assert "nothing was deleted" in admin_client.post("/cities/lyon/delete/", {"name": "paris"}).text
     assert default_storage.exists(stored)
-    admin_client.post("/cities/lyon/delete/", {"name": "lyon"})
+    with django_capture_on_commit_callbacks(execute=True):
+        admin_client.post("/cities/lyon/delete/", {"name": "lyon"})
     assert not City.objects.exists() and not default_storage.exists(stored)
