@@ -154,7 +154,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--regions", type=int, default=100_000)
     parser.add_argument("--photos", type=int, default=100_000)
-    parser.add_argument("--files", nargs="*", default=["embeddings.parquet", "embeddings.npz", "predictions.csv"])
+    parser.add_argument("--files", nargs="*", default=["embeddings.parquet", "embeddings.csv", "predictions.csv"])
     parser.add_argument("--no-words", action="store_true", help="leave out search in words, which loads the encoder")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as home:

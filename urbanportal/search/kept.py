@@ -41,7 +41,7 @@ def kept(*, across_revisions: bool = False) -> Callable[[Builder], Builder]:
         def current(city: City, *arguments: Hashable) -> Any:
             slot = _slot(build, city.pk, city.created_at, *arguments)
             with slot.lock:
-                if slot.revision < city.revision:
+                if slot.revision != city.revision:
                     stamp = _stamp(city) if across_revisions else city.revision
                     if stamp != slot.stamp:
                         slot.value, slot.stamp = build(city, *arguments), stamp
