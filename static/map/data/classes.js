@@ -53,18 +53,18 @@ function roundDown(value, digits) {
 /** Breaks with as few digits as keep them in place, so that the legend's labels are the true breaks. */
 function tidy(breaks, lowest) {
   const distinct = [...new Set(breaks)].filter((value) => value > lowest);
-  const gaps = distinct.map((value, at) => value - (distinct[at - 1] ?? lowest));
-  for (let digits = 2; digits < 15; digits++) {
-    const rounded = distinct.map((value) => roundDown(value, digits));
-    if (rounded.every((value, at) => distinct[at] - value <= 0.2 * gaps[at])) return { breaks: rounded, digits };
-  }
-  return { breaks: distinct, digits: 15 };
+  return distinct.map((value, at) => {
+    const slack = 0.2 * (value - (distinct[at - 1] ?? lowest));
+    let digits = 2;
+    while (digits < 15 && value - roundDown(value, digits) > slack) digits++;
+    return roundDown(value, digits);
+  });
 }
 
 /** Mirrored around zero, with a neutral class in the middle. */
 function divergingBreaks(sorted, method) {
-  const { breaks, digits } = tidy(method(sorted.map(Math.abs).sort(), [1 / 7, 3 / 7, 5 / 7]), 0);
-  return { breaks: [...breaks.map((value) => -value).reverse(), ...breaks], digits };
+  const breaks = tidy(method(sorted.map(Math.abs).sort(), [1 / 7, 3 / 7, 5 / 7]), 0);
+  return [...breaks.map((value) => -value).reverse(), ...breaks];
 }
 
 /** The outer bars also hold whatever lies far beyond the rest. */
@@ -96,10 +96,10 @@ export function classify(values, methodName, isDiverging) {
   const sorted = rankedSample(known);
   const method = METHODS[Object.hasOwn(METHODS, methodName) ? methodName : "quantiles"].breaks;
   const shares = Array.from({ length: CLASS_COUNT - 1 }, (_, step) => (step + 1) / CLASS_COUNT);
-  const { breaks, digits } = isDiverging ? divergingBreaks(sorted, method) : tidy(method(sorted, shares), sorted[0]);
+  const breaks = isDiverging ? divergingBreaks(sorted, method) : tidy(method(sorted, shares), sorted[0]);
   const classes = new Uint8Array(values.length);
   for (let at = 0; at < values.length; at++) classes[at] = classOf(breaks, values[at]);
-  return { count: known.length, breaks, digits, classes, histogram: histogram(known, sorted, breaks) };
+  return { count: known.length, breaks, classes, histogram: histogram(known, sorted, breaks) };
 }
 
 /** All the values in order, or on a large city an even sample of them with the true extremes at its ends. */

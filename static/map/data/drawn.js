@@ -9,6 +9,8 @@ import { classify } from "./classes.js";
 import { paletteColours } from "./palettes.js";
 
 export const indicatorOf = (layer) => /^(?:predicted|observed|error|uncertainty):(.*)/.exec(layer?.key)?.[1];
+/** Up to 15 indicators count one category of places each. They are kept apart from the main ones. */
+export const isPlaceCount = (indicator) => indicator?.startsWith("poi_");
 
 /** The chosen layer if the city has it. Otherwise the nearest: observed values stand in until there are predictions. */
 export function currentLayer() {

@@ -34,7 +34,8 @@ export function baseLayer({ url, credit, isOwn } = currentBaseMap()) {
 export function followBaseMap(map) {
   let layer;
   let shownUrl;
-  on(["data", "base"], () => {
+  // Not before the first drawing, which moves the map to the city.
+  on(["drawn", "base"], () => {
     const base = state.data?.regions.count ? currentBaseMap() : {};
     if (base.url === shownUrl) return;
     shownUrl = base.url;

@@ -21,13 +21,15 @@ export function stageCentre() {
 
 // Both wait a frame, for the panel that the same action may open.
 export const fit = (bounds, maxZoom = 16) => requestAnimationFrame(() => map.fitBounds(bounds, { ...padding(), maxZoom }));
-export const reveal = (place) => requestAnimationFrame(() => map.getZoom() === undefined || map.panInside(place, padding()));
-export const showsWholeCity = () => map.getZoom() !== undefined && map.getBounds().contains(state.data.regions.bounds());
+export const reveal = (place) => requestAnimationFrame(() => map.panInside(place, padding()));
+export const showsWholeCity = () => map.getBounds().contains(state.data.regions.bounds());
 
+/** A link's position is the middle of the stage, so that it is in sight on a screen of any shape. */
 function openView() {
   const [lat, lon, zoom] = (state.at ?? "").split(",").map(Number);
-  if ([lat, lon, zoom].every(Number.isFinite)) map.setView([lat, lon], zoom, { animate: false });
-  else map.fitBounds(state.data.regions.bounds(), { ...padding(), maxZoom: 15, animate: false });
+  if (![lat, lon, zoom].every(Number.isFinite)) return map.fitBounds(state.data.regions.bounds(), { ...padding(), maxZoom: 15, animate: false });
+  const centre = map.project([lat, lon], zoom).add(map.getSize().divideBy(2)).subtract(stageCentre());
+  return map.setView(map.unproject(centre, zoom), zoom, { animate: false });
 }
 
 export function startCamera(leafletMap) {
@@ -35,16 +37,21 @@ export function startCamera(leafletMap) {
   Object.assign(map.options, { zoomSnap: 0.25, minZoom: 3, maxZoom: 19, wheelPxPerZoomLevel: 90 });
   map.zoomControl.setPosition("bottomright");
   stage.append(map.getContainer().querySelector(".leaflet-control-container"));
-  map.on("moveend", () => {
-    const { lat, lng } = map.getCenter();
-    if (state.data) set({ at: [lat.toFixed(5), lng.toFixed(5), map.getZoom()].join() });
-  });
+
+  let isOpen = false;
+  const remember = () => {
+    if (!isOpen || !stage.offsetWidth) return;
+    const { lat, lng } = map.containerPointToLatLng(stageCentre());
+    set({ at: [lat.toFixed(5), lng.toFixed(5), map.getZoom()].join() });
+  };
+  map.on("moveend", remember);
+  new ResizeObserver(remember).observe(stage);
+  on(["city"], () => (isOpen = false));
   // The first drawing also fills the legend, whose height decides how much of a phone's screen is left.
-  let viewed;
-  on(["city"], () => (viewed = null));
   on(["drawn"], () => {
-    if (viewed || !state.drawn?.shapes.count) return;
-    viewed = true;
+    if (isOpen || !state.drawn?.shapes.count) return;
     openView();
+    isOpen = true;
+    remember();
   });
 }

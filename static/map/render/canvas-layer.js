@@ -13,7 +13,7 @@ export function canvasLayer(map, className, paint) {
 
   function repaint() {
     const size = map.getSize();
-    if (map.getZoom() === undefined || !size.x) return;
+    if (!size.x) return;
     const margin = size.multiplyBy(MARGIN).round();
     const { min, max } = map.getPixelBounds();
     const [from, to] = [min.subtract(margin).round(), max.add(margin).round()];

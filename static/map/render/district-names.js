@@ -13,7 +13,7 @@ export function followDistrictNames(map) {
   const place = () => {
     labels.clearLayers();
     const districts = namedDistricts();
-    if (!districts || map.getZoom() === undefined) return;
+    if (!districts) return;
     districts.names.forEach((name, index) => {
       const bounds = districts.bounds(index);
       const width = map.project(bounds.getNorthEast()).x - map.project(bounds.getSouthWest()).x;

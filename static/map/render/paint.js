@@ -119,6 +119,6 @@ export function paintChoropleth(context, view, drawn, marked) {
   }
   context.globalAlpha = 1;
   const isWide = (index) => (shapes.boxes[4 * index + 2] - shapes.boxes[4 * index]) * view.scale > BORDER_PIXELS * view.ratio;
-  if (traced.length <= CROWD) outline(context, view, shapes, "#1b253030", 0.5, traced.filter(isWide));
+  if (traced.length <= CROWD) outline(context, view, shapes, marked ? "#1b253012" : "#1b253030", 0.5, traced.filter(isWide));
   if (marked?.length <= MAX_OUTLINED) outline(context, view, shapes, "#1b2530c0", 1, marked);
 }

@@ -7,7 +7,7 @@ import { on, set, state } from "../state.js";
 import { notify } from "../ui/notices.js";
 import { canvasLayer } from "./canvas-layer.js";
 
-const FROM_ZOOM = 13;
+const FROM_ZOOM = 12.5;
 const REACH_PIXELS = 9;
 
 const clamp = (value, limit) => Math.max(-limit, Math.min(limit, value));
@@ -18,7 +18,7 @@ export function followPhotoPoints(map) {
   const { repaint } = canvasLayer(map, "photo-points", (context, { scale, left, top, ratio }) => {
     if (!state.drawn) return;
     const { breaks, colours } = state.drawn;
-    const radius = Math.min(6, map.getZoom() - FROM_ZOOM + 3.5) * ratio;
+    const radius = Math.min(6, map.getZoom() - FROM_ZOOM + 3) * ratio;
     Object.assign(context, { strokeStyle: "#1b2530", lineWidth: 1.2 * ratio });
     for (const { world, value } of radius > 0 ? points : []) {
       context.fillStyle = colours[classOf(breaks, value)] ?? "#fff";
@@ -38,7 +38,7 @@ export function followPhotoPoints(map) {
   };
   const run = latestOnly();
   const load = () => {
-    if (!state.drawn || !state.data.has_photos || !(map.getZoom() >= FROM_ZOOM)) return run(() => [], show);
+    if (!state.drawn || !state.data.has_photos || map.getZoom() < FROM_ZOOM) return run(() => [], show);
     const box = map.getBounds();
     const bbox = [clamp(box.getWest(), 180), box.getSouth(), clamp(box.getEast(), 180), box.getNorth()].join();
     const layer = state.drawn.layer?.has_photo_values ? state.drawn.layer.key : null;

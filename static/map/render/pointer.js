@@ -74,7 +74,7 @@ export function startPointer(map, photoAt) {
   }
 
   const lookAtCross = () => {
-    if (!container.matches(":focus-visible") || map.getZoom() === undefined) return;
+    if (!container.matches(":focus-visible")) return;
     document.getElementById("spoken").textContent = look(stageCentre())?.join(", ") ?? "";
   };
   map.on("mousemove", (event) => look(event.containerPoint));
@@ -93,8 +93,12 @@ export function startPointer(map, photoAt) {
   on(["drawn"], endHover);
   on(["mode"], () => {
     container.classList.toggle("drawing", state.mode === "area");
-    if (state.mode !== "area") return void setTimeout(() => state.mode === "area" || map.doubleClickZoom.enable(), 400);
+    if (state.mode !== "area") {
+      // The double click that finished an area must not also zoom.
+      setTimeout(() => state.mode === "area" || map.doubleClickZoom.enable(), 400);
+      return;
+    }
     map.doubleClickZoom.disable();
-    return container.focus();
+    container.focus();
   });
 }

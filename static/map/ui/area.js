@@ -3,12 +3,11 @@
 import { el } from "../../site/dom.js";
 import { json } from "../../site/http.js";
 import { cityUrl } from "../data/api.js";
-import { indicatorOf } from "../data/drawn.js";
+import { indicatorOf, isPlaceCount } from "../data/drawn.js";
 import { counted, exact, percent, rough } from "../format.js";
 import { set, state } from "../state.js";
 import { weightPicker } from "../tools/districts.js";
 import { none } from "./indicators.js";
-import { isPlaceCount } from "./layer-card.js";
 import { button, empty, fine } from "./parts.js";
 import { doubtBadges, estimateOf } from "./trust.js";
 

@@ -10,7 +10,7 @@ import { shortlist } from "../tools/shortlist.js";
 import { sheetHeader, sheetSwitch } from "./parts.js";
 
 const drawer = document.getElementById("drawer");
-const isPhone = matchMedia("(max-width: 760px)");
+export const isPhone = matchMedia("(max-width: 760px)");
 
 export function openTool(tool, settings = {}) {
   // A phone has room for one sheet.

@@ -1,9 +1,8 @@
 // A region's indicators: observed beside predicted, with the interval, the rank and what the estimate rests on.
 
 import { el } from "../../site/dom.js";
-import { currentLayer, indicatorOf } from "../data/drawn.js";
+import { currentLayer, indicatorOf, isPlaceCount } from "../data/drawn.js";
 import { counted, exact, percent, rank, rough, signed } from "../format.js";
-import { isPlaceCount } from "./layer-card.js";
 import { bar, fine, section } from "./parts.js";
 import { doubtBadges, estimateOf, spatialScore } from "./trust.js";
 

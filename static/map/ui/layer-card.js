@@ -2,7 +2,7 @@
 
 import { el } from "../../site/dom.js";
 import { METHODS } from "../data/classes.js";
-import { currentLayer, indicatorOf } from "../data/drawn.js";
+import { currentLayer, indicatorOf, isPlaceCount } from "../data/drawn.js";
 import { palettesFor } from "../data/palettes.js";
 import { baseMaps, currentBaseMap } from "../render/base-maps.js";
 import { opacity } from "../render/choropleth.js";
@@ -12,8 +12,6 @@ import { button, empty, fine, labelled, labelledPicker, picker, redraw, syntheti
 import { doubtNotices, layerEstimate, spatialScore } from "./trust.js";
 
 const VIEWS = ["Predicted", "Observed", "Error", "Uncertainty"];
-
-export const isPlaceCount = (indicator) => indicator?.startsWith("poi_");
 
 function cityPicker() {
   const options = state.cities.map((city) => [city.name, city.title]);

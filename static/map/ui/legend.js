@@ -22,9 +22,9 @@ function histogram({ histogram: { from, to, counts, means, isCutBelow, isCutAbov
   );
 }
 
-function ramp({ breaks, colours, digits }) {
-  const labels = breaks.map((value) => compact(value, digits));
-  const isTight = labels.some((label) => label.length > 6);
+function ramp({ breaks, colours }) {
+  const labels = breaks.map((value) => compact(value, 15));
+  const isTight = labels.some((label, at) => label.length + labels[at - 1]?.length > 11);
   return el(
     "div",
     { class: `ramp ${isTight ? "staggered" : ""}` },
@@ -35,11 +35,11 @@ function ramp({ breaks, colours, digits }) {
 export function legend(drawn, pointsKey) {
   const { layer, count, shapes, noun } = drawn;
   const missing = shapes.count - count;
-  const measure = [layer.unit, layer.is_total && `per ${noun}`].filter(Boolean).join(" ");
+  const measure = layer.is_total ? `${layer.unit || "Total"} per ${noun}` : layer.unit || "Unit not stated";
   return el(
     "div",
     { class: "legend" },
-    el("div", { class: "row spread" }, el("strong", { class: "unit" }, measure || "No unit"), el("span", { class: "muted" }, counted(count, noun))),
+    el("div", { class: "row spread" }, el("strong", { class: "unit" }, measure), el("span", { class: "muted" }, counted(count, noun))),
     count > 0 && [histogram(drawn), ramp(drawn)],
     missing > 0 && el("div", { class: "key" }, el("span", { class: "hatch" }), `No data: ${counted(missing, noun)}`),
     pointsKey,

@@ -1,6 +1,7 @@
 // A region, district or drawn area on a page that prints.
 
 import { el } from "../../site/dom.js";
+import { indicatorOf, isPlaceCount } from "../data/drawn.js";
 import { day, rank, rough } from "../format.js";
 import { baseLayer, currentBaseMap } from "../render/base-maps.js";
 import { addChoropleth } from "../render/choropleth.js";
@@ -32,7 +33,7 @@ function drawMap(container) {
 function regionTable(region) {
   const cells = (row) => [observedText(row), ...(row.predicted ? [rough(row.predicted.value), interval(row.predicted)] : [none("None"), ""]), (row.predicted ?? row.observed) && rank((row.predicted ?? row.observed).rank)];
   const line = (row) =>
-    el("tr", {}, el("th", { scope: "row" }, row.title, " ", el("span", { class: "muted" }, unitOf(row)), " ", doubtBadges(estimateOf(row.name))), cells(row).map((cell) => el("td", { class: "number" }, cell)));
+    el("tr", {}, el("th", { scope: "row" }, row.title, " ", unitOf(row) && el("span", { class: "muted" }, `(${unitOf(row)})`), " ", doubtBadges(estimateOf(row.name))), cells(row).map((cell) => el("td", { class: "number" }, cell)));
   const headings = ["Indicator", "Observed", "Predicted", "90 % range", "Rank"].map((text, at) => el("th", { scope: "col", class: at ? "number" : "" }, text));
   return el("table", { class: "figures" }, el("thead", {}, el("tr", {}, headings)), el("tbody", {}, mainIndicators(region).map(line)));
 }
@@ -40,12 +41,12 @@ function regionTable(region) {
 function method() {
   const { model, layers } = state.data;
   if (!model) return fine("This city has no model yet, so every indicator here is observed.");
-  const estimates = model.estimates.filter(({ indicator }) => !indicator.startsWith("poi_"));
+  const estimates = model.estimates.filter(({ indicator }) => !isPlaceCount(indicator));
   const scores = estimates.map((estimate) => `${layers.get(`predicted:${estimate.indicator}`).title}: ${spatialScore(estimate)}`);
   const warnings = new Set(estimates.flatMap(doubts).map(([label, text]) => `${label}: ${text}`));
   return [
     fine(
-      `Predictions come from model ${model.version} of ${day(model.created_at)}, which reads satellite images and street photos with ${model.encoder} and also uses location. `,
+      `Predictions come from model ${model.version} of ${day(model.created_at)}, which uses location and whatever satellite images and street photos a region has, read by ${model.encoder}. `,
       "No region is predicted from its own observed value. Nine in ten true values should fall in the 90 % range. ",
       "Spatial R² is measured on whole blocks that the model did not see: 1 is perfect, and 0 is no better than the mean.",
     ),
@@ -57,7 +58,7 @@ function method() {
 function credits(region) {
   const sources = new Map();
   const add = (what, credit) => credit && sources.set(credit, [...(sources.get(credit) ?? []), what]);
-  for (const layer of state.data.layers.values()) if (layer.group === "Observed" && !layer.key.includes(":poi_")) add(layer.title, layer.note || "source not stated");
+  for (const layer of state.data.layers.values()) if (layer.group === "Observed" && !isPlaceCount(indicatorOf(layer))) add(layer.title, layer.note || "source not stated");
   add("Satellite image", region?.has_satellite && region.satellite_credit);
   add("Base map", currentBaseMap().credit);
   return [...[...sources].map(([credit, what]) => fine(`${what.join(", ")}: ${credit}`)), fine("Made with Urban Portal.")];

@@ -5,7 +5,7 @@ import { json } from "../../site/http.js";
 import { cityUrl, latestOnly } from "../data/api.js";
 import { fit } from "../render/camera.js";
 import { chooseRegion, on, select, set, state } from "../state.js";
-import { openTool } from "./drawer.js";
+import { isPhone, openTool } from "./drawer.js";
 import { icon } from "./parts.js";
 
 const TYPING_MS = 150;
@@ -26,7 +26,7 @@ export function startSearch() {
   const input = el("input", {
     type: "search",
     role: "combobox",
-    placeholder: "Search a place, or describe one",
+    placeholder: isPhone.matches ? "Search" : "Search a place, or describe one",
     autocomplete: "off",
     maxlength: 200,
     "aria-label": "Search by coordinates, region id, district, place or description",

@@ -38,9 +38,11 @@ export function startToolbar() {
     toggle("Plot", "plot"),
   ];
   toolbar.append(...toggles.map(([control]) => control), button("Copy link", copyLink, {}, "link"));
+  // Narrow screens show the icons alone.
+  for (const control of toolbar.children) control.title = control.textContent;
   on(["data", "tool", "mode"], () => {
     toolbar.hidden = !state.data?.regions.count;
     for (const [control, isOn] of toggles) control.ariaPressed = isOn();
   });
-  addEventListener("keydown", (event) => event.key === "Escape" && !event.defaultPrevented && stepBack(), { capture: false });
+  addEventListener("keydown", (event) => event.key === "Escape" && !event.defaultPrevented && stepBack());
 }

@@ -35,17 +35,17 @@ class MapPage:
         expect(self.map).to_have_attribute("data-layer", key)
 
     def point(self, right=0, down=0):
-        """In the window, from the middle of the map, which is where a link's ``at`` lies."""
-        box = self.map.bounding_box()
+        """From the middle of what the panels leave free, which is where a link's ``at`` lies."""
+        box = self.page.locator("#stage").bounding_box()
         return box["x"] + box["width"] / 2 + right, box["y"] + box["height"] / 2 + down
 
-    def pixels(self, right=0, down=0, side=12):
-        """The distinct RGBA colours that the choropleth has in a square around that point."""
-        read = """(canvas, [right, down, side]) => {
-            const [x, y] = [canvas.width / 2 + right - side / 2, canvas.height / 2 + down - side / 2];
-            return [...canvas.getContext("2d").getImageData(x, y, side, side).data];
+    def pixels(self, side=12):
+        """The distinct RGBA colours that the choropleth has in a square around that middle."""
+        read = """(canvas, [x, y, side]) => {
+            const { left, top } = canvas.getBoundingClientRect();
+            return [...canvas.getContext("2d").getImageData(x - left - side / 2, y - top - side / 2, side, side).data];
         }"""
-        values = self.map.locator(".choropleth").evaluate(read, [right, down, side])
+        values = self.map.locator(".choropleth").evaluate(read, [*self.point(), side])
         return {tuple(values[at : at + 4]) for at in range(0, len(values), 4)}
 
     def swatches(self):

@@ -21,12 +21,12 @@ def view(page, live_server):
 
 def test_zero_has_a_colour_and_missing_is_hatched(view, known):
     zero, missing = known.regions[0], known.regions[11]
-    view.open(city="riverton", layer="observed:population", at=f"{zero.lat},{zero.lon},12.75")
+    view.open(city="riverton", layer="observed:population", at=f"{zero.lat},{zero.lon},12.25")
     expect(view.map).to_have_attribute("data-drawn", "9")
     assert view.pixels() == {view.swatches()[0]}
     expect(view.card).to_contain_text("No data: 3 regions")
 
-    view.open(city="riverton", layer="observed:population", at=f"{missing.lat},{missing.lon},12.75")
+    view.open(city="riverton", layer="observed:population", at=f"{missing.lat},{missing.lon},12.25")
     assert len(view.pixels()) > 1
     assert not view.pixels() & set(view.swatches())
     view.page.mouse.move(*view.point())

@@ -25,7 +25,7 @@ def centre(view):
     raise AssertionError("no region of the demo town has photos, places and a sale")
 
 
-def over(place, zoom=12.75):
+def over(place, zoom=12.25):
     """Just too far out for photo points, unless asked."""
     return {"city": "demo", "at": f"{place['lat']},{place['lon']},{zoom}"}
 
