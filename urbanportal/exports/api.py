@@ -99,7 +99,10 @@ class ExportFile(APIView):
         summary="A whole table as a file",
         description="The file is streamed. NumPy formats are for embeddings, which are for researchers and admins.",
         parameters=[TABLE, EXTENSION, FileSerializer],
-        responses={(200, one.media_type): OpenApiTypes.BINARY for one in FORMATS.values()},
+        responses={
+            (200, one.media_type): OpenApiTypes.OBJECT if name == "geojson" else OpenApiTypes.BINARY
+            for name, one in FORMATS.items()
+        },
     )
     def get(self, request: Request, name: str, table: str, extension: str) -> HttpResponseBase:
         chosen = validated_query(FileSerializer, request)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, ClassVar
 
-from django.db.models import Q, QuerySet
+from django.db.models import F, Q, QuerySet
 
 from regions.errors import UserError
 from regions.models import City
@@ -122,11 +122,16 @@ def names_menu(rows: QuerySet[Any], relation: str) -> dict[str, Menu]:
     return {relation: {"": "All", **titles}} if len(titles) > 1 else {}
 
 
-def only_named(rows: QuerySet[Any], relation: str, name: str, among: QuerySet[Any] | None = None) -> QuerySet[Any]:
-    """The rows of one indicator or category, or all when no name is given. It must occur in ``among``, or the rows."""
+def only_named(rows: QuerySet[Any], relation: str, name: str) -> QuerySet[Any]:
+    """The rows of one indicator or category, or all of them when no name is given."""
     if not name:
         return rows
-    known = distinct_texts(rows if among is None else among, f"{relation}__name")
+    known = distinct_texts(rows, f"{relation}__name")
     if name not in known:
         raise UserError(f"There is no {relation} {name!r} in this table (it has: {', '.join(known) or 'none'}).")
     return rows.filter(**{f"{relation}__name": name})
+
+
+def without_index(rows: QuerySet[Any], field: str, keys: list[int]) -> QuerySet[Any]:
+    """Filter by a key that many rows share. SQLite would take its index, and read all of them for every subject."""
+    return rows.alias(shared_key=F(field) + 0).filter(shared_key__in=keys)

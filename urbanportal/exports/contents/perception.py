@@ -15,7 +15,7 @@ from urbanportal.exports.contents.subjects import (
     region_rows,
     regions_inside,
 )
-from urbanportal.exports.table import Box, Menu, Row, Selection, Table, names_menu, only_named
+from urbanportal.exports.table import Box, Menu, Row, Selection, Table, names_menu, only_named, without_index
 
 SCORE_COLUMNS = {"category": "string", "score": "number", "model_version": "string", "is_starter": "boolean"}
 LEVEL_COLUMNS = {
@@ -40,7 +40,8 @@ class Perception(Table):
 
     def _scores(self, **among: Any) -> QuerySet[PhotoScore]:
         """Without those of photos whose bytes were replaced after they were scored."""
-        return PhotoScore.objects.filter(calibration__in=self.calibrations, image=F("photo__image"), **among)
+        scores = PhotoScore.objects.filter(image=F("photo__image"), **among)
+        return without_index(scores, "calibration_id", [one.pk for one in self.calibrations])
 
     def _scored_regions(self) -> QuerySet[Any]:
         return self.city.regions.filter(Exists(self._scores(photo__region=OuterRef("pk"))))

@@ -7,7 +7,7 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from perception.models import Vote
 from regions.models import City
 from urbanportal.exports.contents.subjects import photo_credits, photos_inside
-from urbanportal.exports.table import Box, Menu, Row, Selection, Table, names_menu, only_named
+from urbanportal.exports.table import Box, Menu, Row, Selection, Table, names_menu, only_named, without_index
 
 
 class Votes(Table):
@@ -30,8 +30,9 @@ class Votes(Table):
 
     def __init__(self, city: City, selection: Selection) -> None:
         super().__init__(city, selection)
-        # Reached through their left photos: a filter by city would make SQLite read all of its votes for each photo.
-        self.votes = only_named(Vote.objects.all(), "category", selection.category, among=city.votes.all())
+        votes = only_named(city.votes.all(), "category", selection.category)
+        categories = list(votes.values_list("category_id", flat=True).distinct())
+        self.votes = without_index(Vote.objects.all(), "category_id", categories)
 
     def subjects(self) -> QuerySet[Any]:
         return self.city.photos.filter(Exists(self.votes.filter(left=OuterRef("pk"))))
