@@ -66,7 +66,7 @@ function sayMode() {
   if (state.mode === "area") {
     const corners = state.sketch.length;
     const undo = button("Undo", undoCorner, { disabled: !corners });
-    say(mode, el("span", {}, "Click the area's corners"), undo, button("Finish", finishArea, { disabled: corners < 3 }), cancel);
+    say(mode, el("span", {}, "Mark corners"), undo, button("Finish", finishArea, { disabled: corners < 3 }), cancel);
   } else if (state.mode === "other") say(mode, el("span", {}, "Choose a second region"), cancel);
   else say(mode, state.firstPhoto && el("span", {}, "Choose a second photo to compare"), cancel);
 }
