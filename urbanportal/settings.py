@@ -218,6 +218,8 @@ REST_FRAMEWORK = {
         "survey": "60/min",
         "survey-address": "400/day",
         "export": "60/min",
+        # High enough for a script that follows the pages of 100,000 regions without pausing.
+        "export-page": "600/min",
         "geocoder": "20/min",
     },
     "EXCEPTION_HANDLER": "urbanportal.api_errors.handle_exception",

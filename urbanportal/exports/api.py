@@ -61,6 +61,7 @@ def _open_table(request: Request, city_name: str, table_name: str, chosen: dict[
 
 class ExportRows(APIView):
     permission_classes = [AllowAny]
+    throttle_scope = "export-page"
 
     @extend_schema(
         operation_id="export_rows",

@@ -95,7 +95,7 @@ def test_the_index_follows_new_embeddings_but_outlives_a_new_model_version(simil
 def test_a_warm_search_takes_a_constant_number_of_queries(similar, django_assert_num_queries):
     similar(0)
     for limit in (1, 100):
-        with django_assert_num_queries(10):
+        with django_assert_num_queries(9):
             similar(0, limit=limit)
 
 
