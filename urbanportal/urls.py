@@ -19,6 +19,7 @@ urlpatterns = [
     path("admin/", admin.site.urls),
     path("", include("urbanportal.map.urls")),
     path("", include("urbanportal.exports.urls")),
+    path("", include("urbanportal.search.urls")),
     path("", include("urbanportal.cities.urls")),
     path("", include("perception.urls")),
     path("", include("training.job_pages.urls")),

@@ -1,4 +1,4 @@
-from django.urls import include, path
+from django.urls import path
 from drf_spectacular.views import SpectacularJSONAPIView
 
 from urbanportal.exports import api, page
@@ -10,5 +10,4 @@ urlpatterns = [
     path("api/schema/", SpectacularJSONAPIView.as_view(), name="api-schema"),
     path("api/cities/<slug:name>/exports/<slug:table>", api.ExportRows.as_view(), name="export-rows"),
     path("api/cities/<slug:name>/exports/<slug:table>.<slug:extension>", api.ExportFile.as_view(), name="export-file"),
-    path("", include("urbanportal.search.urls")),
 ]
