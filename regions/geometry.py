@@ -9,6 +9,9 @@ from django.db import connection
 from django.db.models import BinaryField, ExpressionWrapper, F, QuerySet
 from django.db.models.functions import Cast
 
+NO_SHAPE = np.array(None)
+"""A missing geometry, as an element of an array."""
+
 
 def to_database(shape: shapely.Geometry) -> GEOSGeometry:
     return GEOSGeometry(memoryview(shape.wkb), srid=4326)

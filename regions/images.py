@@ -42,12 +42,14 @@ def store_image(content: bytes) -> Image:
     """Write the bytes to storage and return the unsaved row, for ``save_images``. Safe to call from threads."""
     try:
         small = decode(BytesIO(content), at_least=1)
-        sides = sorted(PIL.Image.open(BytesIO(content), formats=FORMATS).size, reverse=small.width >= small.height)
+        width, height = sorted(
+            PIL.Image.open(BytesIO(content), formats=FORMATS).size, reverse=small.width >= small.height
+        )
     except PIL.Image.DecompressionBombError:
         raise UserError(f"it has more than {MAX_PIXELS // 10**6} million pixels") from None
     except (OSError, ValueError, SyntaxError):
         raise UserError("it is not a whole JPEG, PNG, WebP, HEIC or TIFF image") from None
-    image = Image(hashlib.sha256(content).hexdigest(), *sides)
+    image = Image(sha256=hashlib.sha256(content).hexdigest(), width=width, height=height)
     path = image_path(image.sha256)
     # The size tells a file that was cut short by a full disk or a killed worker.
     if not default_storage.exists(path) or default_storage.size(path) != len(content):

@@ -11,10 +11,10 @@ from kombu.utils.json import dumps
 
 
 class Channel(filesystem.Channel):
-    def _put(self, queue: str, payload: Any, **kwargs: Any) -> None:
+    def _put(self, queue: str, message: Any, **kwargs: Any) -> None:
         draft = Path(self.data_folder_out) / f"{time.time_ns()}_{uuid.uuid4()}"
         try:
-            draft.write_text(dumps(payload))
+            draft.write_text(dumps(message))
             draft.rename(f"{draft}.{queue}.msg")
         except OSError as error:
             raise ChannelError(str(error)) from error

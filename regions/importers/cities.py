@@ -10,6 +10,7 @@ import shapely
 from django.db import transaction
 
 from regions.errors import UserError
+from regions.geometry import NO_SHAPE
 from regions.images import delete_unused_images
 from regions.importers import cells, limits
 from regions.importers.columns import REGION_ID, find_column, row_names
@@ -168,7 +169,7 @@ def _measured(regions: pd.DataFrame, metric_crs: str) -> pd.DataFrame:
 def _save_regions(city: City, found: pd.DataFrame, metric_crs: str, report: Report, replace: bool) -> None:
     old = RegionIndex(city)
     positions = old.codes.get_indexer(found["code"])
-    old_shapes = np.append(old.shapes, None)[positions]
+    old_shapes = np.append(old.shapes, NO_SHAPE)[positions]
     same = shapely.equals_exact(old_shapes, found["geometry"].to_numpy(), SAME_PLACE_DEGREES)
     gone = np.delete(old.keys, positions[same]).tolist()
     report.added, report.replaced, report.unchanged = int((~same).sum()), len(gone), int(same.sum())
@@ -210,7 +211,7 @@ def _rejoin(city: City) -> None:
     """Bring what outlasts a change of regions up to date."""
     index = RegionIndex(city)
     for model in (Photo, Place):
-        loose = model.objects.filter(city=city, region=None).exclude(lon=None).values_list("pk", "lon", "lat")
+        loose = model.objects.filter(city=city, region=None, lon__isnull=False).values_list("pk", "lon", "lat")
         rows = pd.DataFrame(list(loose), columns=["pk", "lon", "lat"])
         for region, group in rows.groupby(index.keys_at(rows["lon"], rows["lat"])):
             for batch in batches(group["pk"].tolist()):

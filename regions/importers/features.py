@@ -9,6 +9,7 @@ import pandas as pd
 import shapely
 
 from regions.errors import UserError
+from regions.geometry import NO_SHAPE
 from regions.importers import cells
 from regions.importers.archives import unpacked, with_suffix
 from regions.importers.columns import LATITUDE, LONGITUDE, column_list, find_column, row_names
@@ -57,7 +58,7 @@ def _own_shapes(rows: pd.DataFrame, crs: str | None = None) -> np.ndarray | None
     if lon and lat and (shapes is None or (shapely.get_dimensions(shapes) < 2).all()):
         in_degrees = coordinate_system(crs).crs.is_geographic
         x, y = (cells.degrees(rows, column, ungrouped=in_degrees).to_numpy() for column in (lon, lat))
-        return np.where(np.isnan(x + y), None, shapely.points(x, y))
+        return np.where(np.isnan(x + y), NO_SHAPE, shapely.points(x, y))
     return shapes
 
 
@@ -69,7 +70,7 @@ def locate(rows: pd.DataFrame, crs: str | None, city: City | None = None) -> np.
         raise UserError(f"{name} has no latitude and longitude columns. {column_list(rows)}")
     bounds = shapely.bounds(shapes)
     # Devices and geocoders write 0, 0 for "unknown".
-    shapes = np.where(np.isfinite(bounds).all(axis=1) & bounds.any(axis=1), shapes, None)
+    shapes = np.where(np.isfinite(bounds).all(axis=1) & bounds.any(axis=1), shapes, NO_SHAPE)
     located = to_wgs84(shapes, name, crs, rows.crs if isinstance(rows, gpd.GeoDataFrame) else None)
     if city and city.west is not None:
         _check_not_swapped(shapely.bounds(located), city, name)
@@ -91,7 +92,7 @@ def to_wgs84(shapes: np.ndarray, name: str, crs: str | None, declared: object = 
             f"The coordinates in {name}, such as {x:.10g}, {y:.10g}, are not {expected}. "
             "Which CRS are they in? Give its code (for example --crs EPSG:2926)."
         )
-    return np.where(possible, located, None)
+    return np.where(possible, located, NO_SHAPE)
 
 
 def placed(rows: pd.DataFrame, report: Report, crs: str | None, city: City | None = None) -> pd.DataFrame:

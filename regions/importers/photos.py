@@ -22,7 +22,7 @@ from regions.models import City, Import, Photo
 from regions.progress import Progress, no_progress
 
 DETAILS = ["lon", "lat", "heading", "taken_on", "credit", "licence", "link", "caption"]
-BLANK: dict[str, Any] = {field: Photo._meta.get_field(field).get_default() for field in DETAILS}
+BLANK: dict[str, Any] = {field: getattr(Photo(), field) for field in DETAILS}
 
 
 def reference_collection(name: str) -> City:

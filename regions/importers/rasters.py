@@ -12,6 +12,7 @@ import rasterio
 import shapely
 from rasterio.errors import NotGeoreferencedWarning, RasterioError
 from rasterio.windows import Window
+from shapely.affinity import affine_transform
 
 from regions.errors import UserError
 from regions.importers import limits
@@ -59,7 +60,8 @@ class PixelGrid:
         """In WGS 84."""
         (top, bottom), (left, right) = window.toranges()
         box = shapely.segmentize(shapely.box(left, top, right, bottom), max(window.width, window.height) / 8)
-        return shapely.transform(box, lambda x, y: self.system.to_lon_lat(*self.transform @ (x, y)), interleaved=False)
+        x, y = shapely.get_coordinates(affine_transform(box, self.transform.to_shapely())).T
+        return shapely.polygons(np.column_stack(self.system.to_lon_lat(x, y)))
 
 
 @contextmanager

@@ -7,7 +7,7 @@ import pandas as pd
 import shapely
 
 from regions.errors import UserError
-from regions.geometry import read_shapes
+from regions.geometry import NO_SHAPE, read_shapes
 from regions.importers.crs import System, coordinate_system
 from regions.models import City
 
@@ -51,7 +51,7 @@ class RegionIndex:
         """The primary key of the region at each position, or NA."""
         points = shapely.points(lon.to_numpy(dtype=float), lat.to_numpy(dtype=float))
         keys = pd.array([*self.keys, None], dtype="Int64")
-        return pd.Series(keys[self.positions(np.where(lon.isna(), None, points))], index=lon.index)
+        return pd.Series(keys[self.positions(np.where(lon.isna(), NO_SHAPE, points))], index=lon.index)
 
     def nothing_inside(self, source: str, shapes: np.ndarray) -> UserError:
         west, south, east, north = shapely.total_bounds(shapes)

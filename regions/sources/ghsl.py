@@ -3,6 +3,7 @@
 import math
 from contextlib import ExitStack
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyproj
@@ -84,5 +85,5 @@ def fetch_population(city: City, service: Ghsl) -> str:
         raise UnavailableError("GHS-POP sent a file that is no zipped GeoTIFF.") from None
     if not has_land:
         raise NothingFoundError("GHS-POP has no land here. Is the box at sea, or are latitude and longitude swapped?")
-    about = {"aggregate": "sum", "unit": "people", "year": YEAR, "source": CREDIT}
+    about: dict[str, Any] = {"aggregate": "sum", "unit": "people", "year": YEAR, "source": CREDIT}
     return str(import_indicator(city, "population", cut, progress=service.progress, **about))

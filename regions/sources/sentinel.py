@@ -86,7 +86,7 @@ class EarthSearch(Service):
             self.progress("Looking for Sentinel-2 scenes", 0, 0)
             page = self.ask("POST", "/search", json=question)
             items += page.get("features", [])
-            following = next((link for link in page.get("links", []) if link.get("rel") == "next"), {})
+            following: dict[str, Any] = next((link for link in page.get("links", []) if link.get("rel") == "next"), {})
             if not (page.get("features") and following.get("body")):
                 break
             question |= following["body"]

@@ -35,7 +35,7 @@ def _import_labels(job: Run, settings: Settings) -> str:
     """``perception`` lies above this package, so its importers are reached through their commands."""
     arguments = ["--replace"] * settings.replace + ["--", job.city.name, str(job.local_file(settings.files))]
     try:
-        return call_command(f"import_{settings.data}", *arguments, stdout=StringIO())
+        return str(call_command(f"import_{settings.data}", *arguments, stdout=StringIO()))
     except CommandError as error:
         raise UserError(str(error)) from None
 

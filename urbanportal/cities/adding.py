@@ -62,7 +62,8 @@ def upload(request: HttpRequest, name: str, data: str) -> HttpResponse:
     city = visible_city(request.user, name)
     if data not in FORMS or (city.is_reference and FORMS[data].needs_map):
         raise Http404
-    failed, kept, initial = None, {}, request.GET.dict()
+    failed, initial = None, request.GET.dict()
+    kept: dict[str, str] = {}
     if request.GET.get("job", "").isdecimal():
         failed = get_object_or_404(city.jobs, pk=request.GET["job"], state__in=UNFINISHED, settings__data=data)
         initial = {key: value for key, value in failed.settings.items() if value}

@@ -39,7 +39,7 @@ class NewCityForm(forms.Form):
     title = forms.CharField(label="Name", max_length=200, help_text="As the map shows it, such as São Paulo.")
     method = forms.ChoiceField(choices=[(key, label) for key, (label, _) in METHODS.items()], initial="box")
     west, south, east, north = _edge(180), _edge(90), _edge(180), _edge(90)
-    files = FilesField(label="File", help_text=f"Polygons as {MAP_FILES}.", required=False)
+    files: Any = FilesField(label="File", help_text=f"Polygons as {MAP_FILES}.", required=False)
     crs = crs_field()
     layer = layer_field()
     id_column = optional(LABELS["id-column"], "For your own regions: the one with their ids, unless it is called id.")

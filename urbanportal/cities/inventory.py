@@ -9,6 +9,7 @@ from django.db.models import Count, Exists, OuterRef
 from django.template.defaultfilters import pluralize
 from django.urls import reverse
 
+from perception.label_counts import LabelCounts
 from perception.models import Calibration, PhotoScore, Rating
 from regions.models import City, CityIndicator
 from regions.sources.catalogue import SOURCES
@@ -74,10 +75,10 @@ class Inventory:
         scores = PhotoScore.objects.filter(
             calibration=self.calibrations[0], photo=OuterRef("pk"), image=OuterRef("image")
         )
-        since = max(calibration.created_at for calibration in self.calibrations)
+        labels = LabelCounts.of(self.city)
         changes = {
             "photos": self.city.photos.filter(~Exists(scores)).exists(),
-            "votes or ratings": self.city.imports.filter(kind__in=["votes", "ratings"], created_at__gt=since).exists(),
+            "votes or ratings": any(map(labels.have_changed_since, self.calibrations)),
         }
         return [what for what, has_changed in changes.items() if has_changed]
 

@@ -45,7 +45,7 @@ class UploadForm(forms.Form):
     folded_fields = ("crs", "layer", "bands")
 
     def __init__(self, kind: str, kept: dict[str, str], *args: Any, **options: Any) -> None:
-        super().__init__(*args, label_suffix="", **options)
+        super().__init__(*args, **options | {"label_suffix": ""})
         self.kind, self.kept = kind, kept
         self.initial["holds"] = kind
         for name, stored in kept.items():
@@ -76,7 +76,7 @@ class UploadForm(forms.Form):
 class SatelliteForm(UploadForm):
     title = "Imagery"
     purpose = "Satellite or aerial pictures, from which the model learns what each region is like."
-    files = FilesField(
+    files: Any = FilesField(
         help_text="One or many GeoTIFFs, an MBTiles file, a zip of z/x/y tiles, or pictures named for the regions' ids."
     )
     credit = credit_field()
@@ -95,7 +95,7 @@ class PhotosForm(UploadForm):
     title = "Street photos"
     purpose = "They sharpen the predictions, and show how safe, lively or beautiful streets look."
     needs_map = False
-    files = FilesField(
+    files: Any = FilesField(
         label="Photos",
         help_text="JPEG, PNG, WebP or HEIC, loose or in a zip. Panoramas are welcome. The file name is the photo's id.",
     )
@@ -118,7 +118,7 @@ class IndicatorForm(UploadForm):
         help_text="Choose one from the list, or type a name of your own, such as tree_count.",
         widget=forms.TextInput({"list": "indicator-names", "autocomplete": "off"}),
     )
-    files = FilesField(
+    files: Any = FilesField(
         help_text=f"Points or areas as {MAP_FILES}; {TABLE_FILES} with latitude and longitude, or with region_id; "
         "or GeoTIFFs such as WorldPop, VIIRS and ODIAC."
     )
@@ -152,7 +152,9 @@ class IndicatorForm(UploadForm):
 class PlacesForm(UploadForm):
     title = "Places"
     purpose = "Shops, schools, stops and the like. They are grouped into 14 categories and counted for each region."
-    files = FilesField(help_text=f"Points as {TABLE_FILES}, {MAP_FILES}, or an OpenStreetMap extract (osm or pbf).")
+    files: Any = FilesField(
+        help_text=f"Points as {TABLE_FILES}, {MAP_FILES}, or an OpenStreetMap extract (osm or pbf)."
+    )
     column = optional(LABELS["column"], "The one with the kind of place, unless it is named category or type.")
     credit = credit_field()
     replace = replace_field("Remove the places that are there now.")
@@ -163,7 +165,7 @@ class PlacesForm(UploadForm):
 class DistrictsForm(UploadForm):
     title = "Districts"
     purpose = "The named areas that you plan in. The map sums up its regions by district."
-    files = FilesField(help_text=f"Polygons as {MAP_FILES}.")
+    files: Any = FilesField(help_text=f"Polygons as {MAP_FILES}.")
     column = optional(LABELS["column"], "The one with the districts' names, unless it is called name.")
     replace = replace_field("Remove the districts that are there now.")
     crs = crs_field()
@@ -180,7 +182,7 @@ class RegionsForm(UploadForm):
         label="The file holds",
         choices=[("regions", "The regions themselves"), ("boundary", "A boundary to lay a 1 km grid over")],
     )
-    files = FilesField(help_text=f"Polygons as {MAP_FILES}.")
+    files: Any = FilesField(help_text=f"Polygons as {MAP_FILES}.")
     column = optional(LABELS["id-column"], "The one with the regions' ids, unless it is called id.")
     replace = forms.BooleanField(label="Replace the present regions")
     crs = crs_field()
@@ -195,7 +197,9 @@ class VotesForm(UploadForm):
     title = "Votes"
     purpose = "Which of two photos people found safer, livelier and so on. They tune perception to this city."
     needs_map = False
-    files = FilesField(help_text=f"{TABLE_FILES} with left_id, right_id, winner (left, right or equal) and category.")
+    files: Any = FilesField(
+        help_text=f"{TABLE_FILES} with left_id, right_id, winner (left, right or equal) and category."
+    )
     replace = replace_field("Remove the votes that were imported before in these categories.")
 
 
@@ -203,7 +207,7 @@ class RatingsForm(UploadForm):
     title = "Ratings"
     purpose = "Scores that people gave to single photos. They tune perception to this city."
     needs_map = False
-    files = FilesField(help_text=f"{TABLE_FILES} with the photo's id, then a column for each category.")
+    files: Any = FilesField(help_text=f"{TABLE_FILES} with the photo's id, then a column for each category.")
     replace = replace_field("Remove the earlier ratings in these categories.")
 
 

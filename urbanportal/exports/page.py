@@ -1,9 +1,10 @@
 """The data page: downloads, and the visitor's API token."""
 
-from typing import Any
+from typing import Any, cast
 
 from django.contrib import messages
 from django.contrib.auth.decorators import login_required
+from django.contrib.auth.models import User
 from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
@@ -44,7 +45,7 @@ def data_page(request: HttpRequest) -> HttpResponse:
     cities = list(City.objects.visible_to(request.user).order_by("is_reference", "is_synthetic", "name"))
     name = request.GET.get("city", "").replace("\0", "")
     city = visible_city(request.user, name) if name else next(iter(cities), None)
-    token = Token.objects.filter(user_id=request.user.pk).first()
+    token = getattr(request.user, "auth_token", None)
     context = {
         "cities": cities,
         "city": city,
@@ -61,12 +62,13 @@ def data_page(request: HttpRequest) -> HttpResponse:
 def change_token(request: HttpRequest) -> HttpResponse:
     """A user has one token at a time, and sees it once."""
     page = reverse("data", query={"city": request.POST.get("city", "")})
+    user = cast(User, request.user)
     with transaction.atomic():
-        Token.objects.filter(user_id=request.user.pk).delete()
+        Token.objects.filter(user=user).delete()
         if "revoke" in request.POST:
             messages.success(request, "Your token no longer works.")
             return redirect(page)
-        Token.objects.create(user_id=request.user.pk)
+        Token.objects.create(user=user)
     request.session[NEW_TOKEN] = True
     return redirect(f"{page}#api")
 

@@ -1,5 +1,8 @@
 """The columns and credits that tables take from regions and photos."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import shapely
 from django.db.models import F, Q
 
@@ -36,7 +39,7 @@ def photo_rows(keys: list[int]) -> dict[int, Row]:
     }
 
 
-def position(row: Row) -> shapely.Point | None:
+def position(row: Mapping[str, Any]) -> shapely.Point | None:
     return None if row["lon"] is None else shapely.Point(row["lon"], row["lat"])
 
 

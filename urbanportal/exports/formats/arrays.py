@@ -20,7 +20,9 @@ VECTOR_TYPE = np.dtype("<f4")
 @contextmanager
 def _spooled(table: Table, batches: Iterator[list[Row]]) -> Iterator[tuple[dict[str, np.ndarray], IO[bytes], int]]:
     """The small columns, a file of the vectors, and their length. NumPy's header needs the row count first."""
-    parts = {name: [np.array([], NUMPY_TYPES[kind])] for name, kind in table.columns.items() if kind in NUMPY_TYPES}
+    parts: dict[str, list[np.ndarray]] = {
+        name: [np.array([], NUMPY_TYPES[kind])] for name, kind in table.columns.items() if kind in NUMPY_TYPES
+    }
     width = 0
     with scratch_folder() as folder, Path(folder, "vectors").open("w+b") as file:
         for rows in batches:

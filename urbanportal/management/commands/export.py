@@ -42,7 +42,7 @@ class Command(PortalCommand):
             parser.add_argument(flag, dest=name, choices=choices, help=str(field.help_text))
 
     def handle(self, name: str, table: str, file: Path, **options: Any) -> None:
-        given = {key: options[key] for key in SelectionSerializer().fields if options[key] is not None}
+        given = {key: options[key] for key in list(SelectionSerializer().get_fields()) if options[key] is not None}
         query = SelectionSerializer(data=given)
         if not query.is_valid():
             raise UserError(" ".join(f"{key}: {errors[0]}" for key, errors in query.errors.items()))
