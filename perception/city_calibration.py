@@ -15,6 +15,7 @@ from perception.calibrations import calibrator_of, named_category
 from perception.city_photos import CityPhotos
 from perception.describing import method_lines, summary
 from perception.jobs.calibrate import Settings
+from perception.label_counts import LabelCounts
 from perception.layers import photo_scores
 from perception.models import Calibration, Category, PhotoScore
 from perception.urbanalign.calibrating import CalibrationError, HeadStart, Options, calibrate
@@ -41,8 +42,8 @@ class CityCalibration:
         self.city, self.settings, self.progress, self.log = city, settings, progress, log
         self.starter = load_starter()
         self.photos = CityPhotos(city, self.starter, progress)
-        self.counts = {category: self.photos.stored_labels(category) for category in Category.objects.all()}
-        self.labels = {category: self.photos.labels(category) for category in self.counts}
+        self.counts = LabelCounts.of(city)
+        self.labels = {category: self.photos.labels(category) for category in Category.objects.all()}
 
     def run(self) -> str:
         asked = [named_category(name) for name in self.settings.category]
@@ -85,7 +86,7 @@ class CityCalibration:
             self._save(latest, calibrator_of(latest))
             return latest
         calibrator, row.report = self._adapt_starter(category, edited) if row.is_starter else self._fit(row, edited)
-        row.report["stored_labels"] = self.counts[category]
+        row.report["stored_labels"] = self.counts.total(category.pk)
         row.concept_source = "admin" if edited else "bank" if set(calibrator.concepts) <= set(bank()) else "vlm"
         row.fitted, row.photo_ids = calibrator.to_bytes(), self.photos.photo_ids if calibrator.references else []
         self._save(row, calibrator)
@@ -99,7 +100,7 @@ class CityCalibration:
 
     def _digest(self, row: Calibration, edited: list[Concept]) -> str:
         named = (row.encoder, row.vlm, row.settings, row.category.quality, edited, self.starter.reports)
-        digest = hashlib.sha256(repr((*named, self.counts[row.category])).encode())
+        digest = hashlib.sha256(repr((*named, self.counts.total(row.category_id))).encode())
         hashes = np.array(self.photos.hashes, "S")
         for labels in [] if row.is_starter else self.labels.values():
             votes, rated = labels.votes, labels.rated

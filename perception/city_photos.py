@@ -47,11 +47,6 @@ class CityPhotos:
         self._progress("Encoding concepts", 0, 0)
         return load_encoder(self.encoder).encode_texts(texts)
 
-    def stored_labels(self, category: Category) -> int:
-        """As the database counts them, which tells later whether labels have come or gone."""
-        ratings = Rating.objects.filter(photo__city=self.city, category=category)
-        return self.city.votes.filter(category=category).count() + ratings.count()
-
     def seen_by(self, starter: Starter) -> np.ndarray:
         seen = starter.has_seen(self.hashes)
         by_id = starter.has_seen(code for _, code, _ in self.rows)

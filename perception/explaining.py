@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from django.conf import settings
 from django.utils.text import get_text_list
 
 from perception.calibrations import calibrator_of, find_calibration
@@ -28,6 +29,9 @@ def explain(viewer: Visitor, city: City | None, category: Category, sides: list[
             "The starter calibration must first be adapted to this site's encoder. "
             "Choose a city on which an admin has run the calibrate job."
         )
+    if calibration.scorer != "embedding" and settings.VLM_URL and not viewer.is_authenticated:
+        # An endpoint may bill the operator for each call.
+        raise UserError("Sign in to compare photos in this category.")
     calibrator = calibrator_of(calibration)
     embeddings, scores = read_sides(calibration, sides)
     verdicts = calibrator.compare(scores.difference, embeddings, LEFT, RIGHT)

@@ -2,6 +2,7 @@
 
 import hashlib
 import secrets
+import threading
 from io import BytesIO
 from typing import IO
 
@@ -12,12 +13,16 @@ from django.utils import timezone
 
 from perception.models import Upload, VLMAnswer
 from regions.errors import UnavailableError, UserError
-from regions.images import decode
+from regions.images import FORMATS, decode
 
 MOST_BYTES = 30 * 10**6
+MOST_PIXELS = 52 * 10**6
 MOST_KEPT = 2000
 KEPT_SIDE = 1600
 SESSION_KEY = "upload_owner"
+
+# A decoded photo can take hundreds of megabytes, and every request has a thread of its own.
+_decoding = threading.Semaphore(2)
 
 
 def _owner(request: HttpRequest) -> str:
@@ -39,19 +44,29 @@ def keep_upload(request: HttpRequest, file: IO[bytes]) -> Upload:
     forget_expired()
     if Upload.objects.count() >= MOST_KEPT:
         raise UnavailableError("This site holds as many uploads as it can. Try again later.")
+    with _decoding:
+        content = _fresh_jpeg(file)
+    if not _owner(request):
+        request.session[SESSION_KEY] = secrets.token_hex(16)
+    return Upload.objects.create(owner=_owner(request), jpeg=content, sha256=hashlib.sha256(content).hexdigest())
+
+
+def _fresh_jpeg(file: IO[bytes]) -> bytes:
     try:
+        header = PIL.Image.open(file, formats=FORMATS)
+        # A JPEG is decoded at a fraction of its size, and only that takes memory.
+        header.draft("RGB", (KEPT_SIDE, KEPT_SIDE))
+        if header.width * header.height > MOST_PIXELS:
+            raise PIL.Image.DecompressionBombError
         image = decode(file, at_least=KEPT_SIDE)
     except PIL.Image.DecompressionBombError:
-        raise UserError("That photo has too many pixels. Shrink it and try again.") from None
+        raise UserError(f"That photo has more than {MOST_PIXELS // 10**6} million pixels. Shrink it.") from None
     except (OSError, ValueError, SyntaxError):
         raise UserError("That is not a whole JPEG, PNG, WebP or HEIC photo.") from None
     image.thumbnail((KEPT_SIDE, KEPT_SIDE))
     image.info.clear()
     image.save(jpeg := BytesIO(), "JPEG", quality=95, subsampling=0)
-    if not _owner(request):
-        request.session[SESSION_KEY] = secrets.token_hex(16)
-    content = jpeg.getvalue()
-    return Upload.objects.create(owner=_owner(request), jpeg=content, sha256=hashlib.sha256(content).hexdigest())
+    return jpeg.getvalue()
 
 
 def forget_expired(**signal: object) -> None:

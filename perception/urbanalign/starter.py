@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from safetensors.numpy import load_file, save_file
+from safetensors.numpy import load_file, save
 
 from perception.urbanalign.calibrator import Calibrator
 from perception.urbanalign.concepts import Concept
@@ -57,7 +57,7 @@ class Starter:
             "offsets": np.array([axis.offset for axis in self.axes.values()]),
             "fitted_on": np.unique(self.fitted_on),
         }
-        save_file(arrays, folder / ARRAYS)
+        (folder / ARRAYS).write_bytes(save(arrays))
 
 
 @cache

@@ -12,7 +12,8 @@ from django.views.decorators.http import require_POST
 
 from perception.calibrations import calibrator_of, packaged_starter
 from perception.describing import summary
-from perception.models import Category, Concept, Rating
+from perception.label_counts import LabelCounts
+from perception.models import Category, Concept
 from perception.surveys import POOL_SIZE, open_survey
 from perception.urbanalign.concepts import PRESETS, bank
 from regions.access import admin_only
@@ -54,19 +55,17 @@ def overview(request: HttpRequest, name: str) -> HttpResponse:
 
 
 def _category_rows(city: City) -> list[dict[str, Any]]:
-    votes = dict(city.votes.values_list("category").annotate(Count("pk")))
-    ratings = dict(Rating.objects.filter(photo__city=city).values_list("category").annotate(Count("pk")))
+    counts = LabelCounts.of(city)
     calibrations = {calibration.category_id: calibration for calibration in city.calibrations.current()}
     return [
         {
             "category": category,
-            "votes": votes.get(category.pk, 0),
-            "ratings": ratings.get(category.pk, 0),
+            "votes": counts.votes[category.pk],
+            "ratings": counts.ratings[category.pk],
             "calibration": (calibration := calibrations.get(category.pk)),
             "summary": calibration and summary(calibration),
-            "is_stale": calibration
-            and calibration.report.get("stored_labels") != votes.get(category.pk, 0) + ratings.get(category.pk, 0),
-            "can_calibrate": category.name in PRESETS or category.pk in votes or category.pk in ratings,
+            "is_stale": calibration and counts.have_changed_since(calibration),
+            "can_calibrate": category.name in PRESETS or counts.total(category.pk),
         }
         for category in Category.objects.all()
     ]

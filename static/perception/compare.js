@@ -64,7 +64,8 @@ function showControls() {
   byId("to-map").href = `/?${new URLSearchParams({ city, layer: `perception:${category.name}` })}`;
   byId("share").textContent = uploads().length ? "Share uploads and copy link" : "Copy link";
   byId("shared").textContent = "";
-  for (const control of document.querySelectorAll(".choose, #random, #to-map")) control.hidden = !city;
+  for (const control of document.querySelectorAll(".choose, #random")) control.hidden = !city;
+  byId("to-map").hidden = !byId("city").selectedOptions[0].hasAttribute("data-on-map");
   for (const side of SIDES) byId(side).classList.remove("wins");
   showBasis(category.calibration);
 }

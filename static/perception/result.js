@@ -45,7 +45,7 @@ function reasons(comparison) {
   const onchange = ({ target }) => table.replaceChildren(conceptTable(comparison, target.checked ? count : LARGEST_SHOWN));
   return el("section", { class: "card" },
     el("h2", {}, "Why"),
-    el("p", { class: "muted" }, "A model scores each photo from 1 to 10 on each concept. The difference times the weight is what the concept adds to the margin."),
+    el("p", { class: "muted" }, "A model scores each photo from 1 to 10 on how much it resembles each concept, and can be wrong. The difference times the weight is what the concept adds to the margin."),
     table,
     count > LARGEST_SHOWN && el("label", { class: "check" }, el("input", { type: "checkbox", onchange }), `Show all ${count} concepts`));
 }
@@ -53,7 +53,7 @@ function reasons(comparison) {
 function judgedPair(pair) {
   const photo = (side) => el("img", { src: `${pair[side].image}?size=small`, alt: `Photo ${pair[side].id}`, class: pair.winner === side && `wins ${side}` });
   const credits = [...new Set([pair.left.credit, pair.right.credit])];
-  const judged = pair.winner === "equal" ? "Judged equal" : `People picked the ${pair.winner}`;
+  const judged = pair.winner === "equal" ? "Judged equal" : `People put the ${pair.winner} higher`;
   return el("figure", {}, photo("left"), photo("right"), el("figcaption", { class: "muted" }, [judged, pair.collection, ...credits].filter(Boolean).join(" · ")));
 }
 

@@ -5,6 +5,7 @@ from io import StringIO
 import numpy as np
 import pytest
 from django.core.management import CommandError, call_command
+from django.test import override_settings
 
 from perception.calibrations import calibrator_of
 from perception.importers.ratings import import_ratings
@@ -132,6 +133,8 @@ def test_the_agent_chain_is_calibrated_cached_and_explained(city, vote, calibrat
     assert answer["winner"] == "left" and answer["calibration"]["concept_source"] == "Its concepts are model-written."
     assert [turn["role"] for turn in answer["transcript"]][1:] == ["Observer", "Debater", "Judge"]
     assert perception_layers(city) == []
+    with override_settings(VLM_URL="http://127.0.0.1/v1"):
+        assert "Sign in" in client.get("/api/compare?city=town&left=p38&right=p01").json()["detail"]
 
 
 def test_refit_starter_writes_a_starter_that_knows_its_photos(city, table, tmp_path, text_tower, monkeypatch):

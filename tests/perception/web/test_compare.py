@@ -93,7 +93,9 @@ def test_uploads_are_private_until_shared_and_then_expire(
     assert not Upload.objects.exists()
 
 
-def test_what_is_not_a_photo_is_refused(db, client):
+def test_what_is_not_a_photo_or_is_too_large_is_refused(db, client, monkeypatch):
+    monkeypatch.setattr("perception.uploads.MOST_PIXELS", 1000)
+    assert "million pixels" in upload(client).json()["detail"]
     response = client.post("/api/compare/uploads", {"photo": SimpleUploadedFile("a.jpg", b"<svg/>")})
     assert response.status_code == 400 and "JPEG" in response.json()["detail"]
 
