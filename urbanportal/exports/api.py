@@ -19,8 +19,8 @@ from urbanportal.exports.formats import FORMATS, format_for
 from urbanportal.exports.formats.text import properties
 from urbanportal.exports.streaming import Pieces, download
 from urbanportal.exports.table import Table
-from urbanportal.exports.tables import CSV_START
-from urbanportal.search.api import validated_query
+from urbanportal.exports.tables import CSV_START, file_stem
+from urbanportal.query import validated_query
 
 TABLE = OpenApiParameter("table", str, "path", enum=list(TABLES))
 EXTENSION = OpenApiParameter("extension", str, "path", enum=list(FORMATS))
@@ -115,5 +115,5 @@ class ExportFile(APIView):
             yield start
             yield from file_format.write(source, source.batches())
 
-        filename = f"{source.version or name}-{table}.{extension}"
+        filename = f"{file_stem(source.city, source.version)}-{table}.{extension}"
         return download(request._request, pieces(), filename, file_format.media_type)

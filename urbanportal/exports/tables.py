@@ -8,11 +8,18 @@ from typing import Any
 from django.http import HttpResponse
 from django.utils.http import content_disposition_header
 
+from regions.models import City
 from regions.spreadsheet import as_text
+from training.models import ModelVersion
 
 # Without the mark, Excel reads UTF-8 as the computer's legacy code page. pandas and GDAL skip it.
 CSV_START = codecs.BOM_UTF8
 CSV_TYPE = "text/csv; charset=utf-8"
+
+
+def file_stem(city: City, version: ModelVersion | None) -> str:
+    """Names a download after the model version that made it, and says so if the city is made up."""
+    return f"{version or city.name}{'-synthetic' if city.is_synthetic else ''}"
 
 
 def _cell(value: Any) -> Any:

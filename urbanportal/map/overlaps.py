@@ -42,10 +42,11 @@ class Overlaps:
         """Each region's value is shared out by area. An area that meets no value is missing."""
         return np.where(self._has_data(values), self._sum(values[self.region] * self.share), np.nan)
 
-    def averages(self, values: np.ndarray, residents: np.ndarray | None = None) -> np.ndarray:
-        """Weighted by the shared area, or by the residents in it."""
+    def averages(self, values: np.ndarray, coverage: np.ndarray, residents: np.ndarray | None = None) -> np.ndarray:
+        """Weighted by the shared area, or by the residents in it, as far as each region's value covers it."""
         weights = self.overlap if residents is None else self.share * residents[self.region]
-        weight = self._sum(weights * np.isfinite(values[self.region]))
+        weights = weights * coverage[self.region]
+        weight = self._sum(weights)
         missing = np.full(len(weight), np.nan)
         return np.divide(
             self._sum(weights * values[self.region]), weight, out=missing, where=(weight > 0) & self._has_data(values)

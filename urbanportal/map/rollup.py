@@ -28,9 +28,9 @@ def roll_up(state: Snapshot, overlaps: Overlaps, key: str, weight: str) -> tuple
     if state.layer(key).is_total:
         return overlaps.totals(values), overlaps.covered_share(coverage)
     if weight == "area":
-        return overlaps.averages(values), overlaps.covered_share(coverage)
+        return overlaps.averages(values, coverage), overlaps.covered_share(coverage)
     residents = _residents(state)
-    return overlaps.averages(values, residents), overlaps.covered_share(coverage * np.isfinite(residents))
+    return overlaps.averages(values, coverage, residents), overlaps.covered_share(coverage * np.isfinite(residents))
 
 
 def present(value: float) -> float | None:

@@ -10,6 +10,7 @@ from regions.errors import UserError
 from regions.layers import Layer
 from regions.models import City
 from training.versions.fingerprints import changes_since
+from urbanportal.exports.tables import file_stem
 from urbanportal.map.layers import CityMeasure, city_layers, city_measures
 from urbanportal.map.outlines import Outlines, region_outlines, regions_stamp
 from urbanportal.map.overlaps import Overlaps
@@ -77,9 +78,7 @@ class Snapshot:
 
     @property
     def file_stem(self) -> str:
-        """Names a download after the model version that made it, and says so if the city is made up."""
-        stem = str(self.model["version"]) if self.model else self.city.name
-        return f"{stem}-synthetic" if self.city.is_synthetic else stem
+        return file_stem(self.city, self.model["version"] if self.model else None)
 
     def layer(self, key: str) -> Layer:
         if key not in self.layers:

@@ -10,24 +10,18 @@ from drf_spectacular.utils import extend_schema
 from rest_framework.permissions import AllowAny
 from rest_framework.request import Request
 from rest_framework.response import Response
-from rest_framework.serializers import Serializer
 from rest_framework.views import APIView
 
 from regions.access import visible_city
 from regions.errors import UnavailableError
 from regions.models import City
 from training.encoders import city_encoder
+from urbanportal.query import validated_query
 from urbanportal.search import serializers as shapes
 from urbanportal.search.geocoder import CREDIT
 from urbanportal.search.lookup import look_outside, look_up
 from urbanportal.search.similar import region_space, similar_regions
 from urbanportal.search.words import search_in_words
-
-
-def validated_query(serializer: type[Serializer], request: Request) -> dict[str, Any]:
-    query = serializer(data=request.query_params)
-    query.is_valid(raise_exception=True)
-    return dict(query.validated_data)
 
 
 def _small_image(route: str, city: City, key: int) -> str:

@@ -56,7 +56,7 @@ export const districts = {
     ];
     const row = ({ id, value, covered_share }) =>
       tableRow(shapes, shapes.indexOf(id), [value === null ? "No data" : exact(value), percent(covered_share)], () => select({ district: String(id) }));
-    const averaged = [weightPicker(), fine(`A weighted average of the regions in each district, over the part of it that has data.`)];
+    const averaged = [weightPicker(), fine(`A weighted average of the regions in each district, over the part of it that has data.`), layer.group === "Uncertainty" && el("p", { class: "notice warning" }, "This is how unsure a typical region of the district is, not a range for the district's own figure.")];
     redraw(side, layer.is_total ? balance(table, layer.unit) : averaged);
     return redraw(
       main,

@@ -13,14 +13,14 @@ export const interval = ({ low, high }) => `${rough(low)} to ${rough(high)}`;
 export const unitOf = ({ observed, predicted }) => predicted?.unit ?? observed?.unit;
 export const mainIndicators = (region) => region.indicators.filter(({ name }) => !isPlaceCount(name));
 
-/** With its own unit only if that is not the prediction's, as after importing another source. */
+/** With whatever sets it apart from the prediction beside it: another unit, or a source that covers only part of the region. */
 export function observedText({ observed, predicted }) {
   if (!observed) return none();
-  return [exact(observed.value), predicted && observed.unit !== predicted.unit && ` ${observed.unit}`];
+  return [exact(observed.value), predicted && observed.unit !== predicted.unit && ` ${observed.unit}`, observed.covered_share < 0.995 && el("small", { class: "muted" }, ` in ${percent(observed.covered_share)} of it`)];
 }
 
-export function sourceText({ credit, year, sample_size: sample, covered_share: covered }) {
-  const parts = [credit || "Not stated", year, sample && `from ${counted(sample, "point")}`, covered < 0.995 && `covers ${percent(covered)} of the region`];
+export function sourceText({ credit, year, sample_size: sample }) {
+  const parts = [credit || "Not stated", year, sample && `from ${counted(sample, "point")}`];
   return parts.filter(Boolean).join(" · ");
 }
 

@@ -124,3 +124,9 @@ def test_under_asgi_rows_are_read_only_as_the_client_takes_them(known, monkeypat
 @pytest.mark.parametrize("query", ["limit=1001", "bbox=1,2,3,1", "bbox=a", "branch=street", "indicator=rain"])
 def test_a_bad_query_is_refused(client, known, query):
     assert client.get(f"{EXPORTS}/predictions?{query}").status_code == 400
+
+
+def test_a_download_of_a_made_up_city_says_so_in_its_name(client, known):
+    known.city.is_synthetic = True
+    known.city.save()
+    assert "riverton-synthetic-perception.csv" in client.get(f"{EXPORTS}/perception.csv")["Content-Disposition"]

@@ -10,6 +10,7 @@ import pytest
 import shapely
 from django.core.management import CommandError, call_command
 
+from regions.models import Observation
 from tests.urbanportal.results_city import CAPTION, CODES, add_version, make_city, square, unit
 from training.models import Embedding, LiveVersion
 from urbanportal.exports.contents.predictions import Predictions
@@ -235,3 +236,9 @@ def test_an_interrupted_export_leaves_the_earlier_file(export, tmp_path, monkeyp
     with pytest.raises(KeyboardInterrupt):
         export("predictions", path.name)
     assert (list(tmp_path.iterdir()), path.read_bytes()) == ([path], before)
+
+
+def test_predictions_say_how_much_of_the_region_an_observed_total_covers(export):
+    Observation.objects.filter(value=10).update(covered_share=0.25)
+    frame = read(export("predictions", "out.csv", "--indicator", "population"))
+    np.testing.assert_array_equal(frame.covered_share, [1, 0.25, *[1] * 7, *[np.nan] * 3])

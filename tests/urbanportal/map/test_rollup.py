@@ -82,3 +82,10 @@ def test_bad_areas_are_refused(known, get):
     get("area", 400, corners="10,50,11,50")
     assert "enclose no area" in get("area", 400, corners="10,50,11,50,12,50").json()["detail"]
     get("area", 404, district=10**30)
+
+
+def test_an_average_that_covers_part_of_a_region_weighs_only_that_part(known, get):
+    known.city.indicators.update(is_total=False)
+    Observation.objects.filter(region=known.regions[2]).update(covered_share=0.25)
+    found = area(get, shapely.box(10.01, 50, 10.03, 50.01))["observed:population"]
+    assert found == pytest.approx(((10 + 0.25 * 20) / 1.25, 1.25 / 2))

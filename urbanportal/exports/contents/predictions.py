@@ -26,6 +26,7 @@ class Predictions(Table):
         "model_version": "string",
         "split": "string",
         "held_out": "number",
+        "covered_share": "number",
         "year": "integer",
         "is_total": "boolean",
         "is_transfer": "boolean",
@@ -62,12 +63,13 @@ class Predictions(Table):
             "credit": source.source if source else "",
         }
 
-    def _observed(self, keys: list[int]) -> dict[tuple[int, int], float]:
+    def _observed(self, keys: list[int]) -> dict[tuple[int, int], Row]:
         estimate_of = {source.pk: estimate for estimate, source in self.sources.items() if source}
         values = Observation.objects.filter(region_id__in=keys, city_indicator_id__in=estimate_of)
+        fields = ("region_id", "city_indicator_id", "value", "covered_share")
         return {
-            (region, estimate_of[source]): value
-            for region, source, value in values.values_list("region_id", "city_indicator_id", "value")
+            (region, estimate_of[source]): {"observed": value, "covered_share": share}
+            for region, source, value, share in values.values_list(*fields)
         }
 
     def rows(self, keys: list[int]) -> list[Row]:
@@ -80,7 +82,7 @@ class Predictions(Table):
                 **regions[region],
                 **estimates[estimate],
                 **dict(zip(fields[3:], values, strict=True)),
-                "observed": observed.get((region, estimate)),
+                **observed.get((region, estimate), {"observed": None, "covered_share": None}),
                 "split": split_name(fold),
             }
             for region, estimate, fold, *values in found.order_by(*fields[:2]).values_list(*fields)

@@ -23,11 +23,6 @@ class CityView(APIView):
         self.city = visible_city(request.user, kwargs["name"])
         self.state = snapshot(self.city)
 
-    def query(self, serializer: type[serializers.Serializer]) -> dict[str, Any]:
-        parameters = serializer(data=self.request.query_params)
-        parameters.is_valid(raise_exception=True)
-        return parameters.validated_data
-
     def binary(
         self, content: Callable[[], bytes], stamp: str = "", content_type: str = "application/octet-stream"
     ) -> HttpResponse:

@@ -11,6 +11,7 @@ from rest_framework.response import Response
 
 from urbanportal.map.api.base import CityView, Degrees
 from urbanportal.map.tiles import imagery_tile
+from urbanportal.query import validated_query
 
 BYTES = {(200, "application/octet-stream"): OpenApiTypes.BINARY}
 MAX_POINTS = 3000
@@ -39,7 +40,7 @@ class LayerValues(CityView):
     @extend_schema(parameters=[LayerQuery], responses=BYTES)
     def get(self, request: Request, name: str) -> HttpResponse:
         """One little-endian float64 for each region, in the order of their primary keys. NaN is missing."""
-        column = self.state.column(self.query(LayerQuery)["layer"])
+        column = self.state.column(validated_query(LayerQuery, request)["layer"])
         response = self.binary(column.astype("<f8").tobytes)
         response["Regions-Stamp"] = self.state.stamp
         return response
@@ -62,7 +63,7 @@ class PhotoPoints(CityView):
     @extend_schema(operation_id="list_photo_points", parameters=[PointsQuery], responses=PointsSerializer)
     def get(self, request: Request, name: str) -> Response:
         """Where the street photos in a box were taken."""
-        query = self.query(PointsQuery)
+        query = validated_query(PointsQuery, request)
         (west, south), (east, north) = query["bbox"]
         inside = self.city.photos.filter(lon__range=(west, east), lat__range=(south, north))
         found = list(inside.values_list("pk", "lon", "lat")[: MAX_POINTS + 1])

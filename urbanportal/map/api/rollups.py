@@ -15,6 +15,7 @@ from urbanportal.exports.tables import csv_response
 from urbanportal.map.api.base import CityView, Degrees
 from urbanportal.map.rollup import area_summary, district_table, drawn_area
 from urbanportal.map.snapshot import layer_heading_with_unit
+from urbanportal.query import validated_query
 
 MAX_CORNERS = 200
 
@@ -48,7 +49,7 @@ class DistrictTable(CityView):
     @extend_schema(parameters=[DistrictsQuery], responses=DistrictTableSerializer)
     def get(self, request: Request, name: str) -> Response:
         """One layer for each district: totals are shared out by area, and everything else is averaged."""
-        query = self.query(DistrictsQuery)
+        query = validated_query(DistrictsQuery, request)
         return Response(DistrictTableSerializer(district_table(self.state, query["layer"], query["weight"])).data)
 
 
@@ -58,7 +59,7 @@ class DistrictDownload(CityView):
     @extend_schema(parameters=[DistrictsQuery], responses={(200, "text/csv"): OpenApiTypes.STR})
     def get(self, request: Request, name: str) -> HttpResponse:
         """The same table as a file."""
-        query = self.query(DistrictsQuery)
+        query = validated_query(DistrictsQuery, request)
         rows = district_table(self.state, query["layer"], query["weight"])["rows"]
         header = ["district", layer_heading_with_unit(self.state.layer(query["layer"])), "share_of_area_with_data"]
         cells = [(row["name"], row["value"], round(row["covered_share"], 4)) for row in rows]
@@ -89,7 +90,7 @@ class AreaSummary(CityView):
     @extend_schema(parameters=[AreaQuery], responses=AreaSummarySerializer)
     def get(self, request: Request, name: str) -> Response:
         """Every layer for one district or polygon."""
-        query = self.query(AreaQuery)
+        query = validated_query(AreaQuery, request)
         if "corners" in query:
             shapes = [drawn_area(query["corners"])]
         else:

@@ -15,6 +15,7 @@ from urbanportal.map.api.base import CityView
 from urbanportal.map.rollup import present
 from urbanportal.map.shortlist import TESTS, Condition, Shortlist
 from urbanportal.map.snapshot import layer_heading_with_unit
+from urbanportal.query import validated_query
 
 MAX_CONDITIONS = 12
 PAGE = 100
@@ -67,7 +68,7 @@ class ShortlistPage(CityView):
     @extend_schema(parameters=[ShortlistPageQuery], responses=ShortlistSerializer)
     def get(self, request: Request, name: str) -> Response:
         """The regions that meet every condition."""
-        query = self.query(ShortlistPageQuery)
+        query = validated_query(ShortlistPageQuery, request)
         found = Shortlist(self.state, query["where"], query["sort"])
         rows: list[dict[str, Any]] = [
             {"region_id": self.state.regions.names[at], "values": [column[at] for column in found.columns.values()]}
@@ -91,7 +92,7 @@ class ShortlistDownload(CityView):
     @extend_schema(parameters=[ShortlistQuery], responses={(200, "text/csv"): OpenApiTypes.STR})
     def get(self, request: Request, name: str) -> HttpResponse:
         """The whole shortlist, in the table's order."""
-        query = self.query(ShortlistQuery)
+        query = validated_query(ShortlistQuery, request)
         found = Shortlist(self.state, query["where"], query["sort"])
         centres = self.state.regions.centres[found.positions].T.tolist()
         values = [column[found.positions].tolist() for column in found.columns.values()]
