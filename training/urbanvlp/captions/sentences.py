@@ -9,14 +9,14 @@ _BOUNDARY = re.compile(rf"(?<=[.!?]){_ABBREVIATIONS}\s+|(?<=[.!?][\"”)])\s+|(?
 _END = re.compile(r"[.!?。！？][\"”)]?$")
 # Bullets, numbering, headings, a bold label before a colon, and emphasis.
 _MARKUP = re.compile(r"^\s*(?:#.*|(?:[-*•]|\d+[.)])\s+)?(?:\*\*[^*]*(?::\*\*|\*\*:))?|\*+")
-# A trailing clause that interprets rather than describes.
+# A trailing clause that interprets rather than describes. SmolVLM also adds shops to every suburb seen from above.
 _COMMENTARY = re.compile(
     r",\s+(?:indicating|suggesting|creating|providing|adding|giving|hinting|contributing|likely|possibly"
-    r"|which (?:suggests|indicates|adds))\b.*(?=\.$)"
+    r"|which (?:suggests|indicates|adds)|(?:with|showing|featuring) [^,]*commercial)\b.*(?=\.$)"
 )
 _ABOUT_THE_FILE = re.compile(
     r"\b(?:watermarks?|google|baidu|mapillary|copyright|collage|composite|screenshot|segmentation|coordinates?"
-    r"|same image|I (?:cannot|can't|can’t|am unable)|sorry)\b",
+    r"|same image|grid of \w+ (?:photos|images)|I (?:cannot|can't|can’t|am unable)|sorry)\b",
     re.IGNORECASE,
 )
 # Small models say these of nearly every street, true or not, and a planner might act on them.

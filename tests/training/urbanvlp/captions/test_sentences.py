@@ -45,6 +45,8 @@ def test_only_a_compact_model_loses_its_verdicts_and_commentary():
 def test_a_compact_model_loses_its_filler():
     draft = "In this image we can see a road and some objects. We can also see a few objects."
     assert draft_sentences(draft, is_compact=True) == ["The view shows a road."]
+    draft = "A 3x3 grid of aerial photos. The buildings are homes, with some commercial spaces scattered throughout."
+    assert draft_sentences(draft, is_compact=True) == ["The buildings are homes."]
 
 
 @pytest.mark.parametrize(
