@@ -79,5 +79,6 @@ def vote(table):
 
 
 @pytest.fixture
-def calibrate(run_job):
+def calibrate(run_job, monkeypatch):
+    monkeypatch.setattr("perception.urbanalign.evaluation.FOLDS", 2)
     return lambda city, **values: run_job("calibrate", city, **{"repeats": 1, "trials": 1, **values})
