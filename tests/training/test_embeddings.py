@@ -1,0 +1,50 @@
+import numpy as np
+import pytest
+
+from regions.errors import UnavailableError
+from regions.images import open_image
+from training.embeddings import load_vectors
+from training.encoders import load_encoder
+from training.interactive import ask
+from training.models import Embedding, ModelRequest
+from training.region_vectors import region_vectors
+
+
+def test_each_image_is_encoded_once_and_read_back_in_the_order_asked(town, run_job, tiny_encoder):
+    assert "Encoded 60 images" in run_job("embed", town).message
+    assert "already" in run_job("embed", town).message
+    first, second = town.photos.values_list("image_id", flat=True)[:2]
+    found = load_vectors([second, None, first, second], "photo", tiny_encoder)
+    direct = load_encoder(tiny_encoder).encode_images([open_image(second), open_image(first)], "photo").embedding
+    assert found.present.tolist() == [True, False, True, True]
+    np.testing.assert_allclose(found.values[[0, 2, 3]], direct[[0, 1, 0]], atol=0.02)
+    assert not load_vectors([first], "photo", "another encoder").present.any()
+
+
+def test_a_region_averages_its_own_photos(town, run_job, tiny_encoder):
+    run_job("embed", town)
+    vectors = region_vectors(town, tiny_encoder)
+    for row, region in enumerate(town.regions.order_by("pk")):
+        blobs = Embedding.objects.filter(image__photos__region=region).values_list("embedding", flat=True)
+        assert vectors.photo_count[row] == len(blobs)
+        assert vectors.street.present[row] == bool(blobs)
+        if blobs:
+            mean = np.mean([np.frombuffer(blob, "<f2") for blob in blobs], axis=0, dtype=float)
+            np.testing.assert_allclose(vectors.street.values[row], mean, atol=1e-6)
+    np.testing.assert_allclose(np.linalg.norm(vectors.fused().values, axis=1), 1, atol=1e-5)
+
+
+def test_a_model_that_cannot_be_loaded_fails_the_job_with_its_name(town, run_job, settings, tmp_path):
+    settings.ENCODER = str(tmp_path)
+    assert f"The model {tmp_path} could not be loaded" in run_job("build", town, expect="failed").message
+
+
+def test_a_page_gets_a_warm_models_answer(warm_worker, tiny_encoder):
+    answer = ask("training.encoders.encode_texts", encoder=tiny_encoder, texts=["a park"])
+    np.testing.assert_allclose(answer, load_encoder(tiny_encoder).encode_texts(["a park"]))
+    assert not ModelRequest.objects.exists()
+
+
+def test_a_page_is_told_when_no_worker_is_running(db):
+    with pytest.raises(UnavailableError, match="no worker is running"):
+        ask("training.encoders.encode_texts", encoder="any", texts=[])
