@@ -10,7 +10,6 @@ from PIL import Image
 from transformers import AutoModelForImageTextToText, AutoProcessor
 
 from training.backbones.device import best_device, best_dtype
-from training.backbones.prefetch import in_groups
 from training.backbones.vlm import Prompt
 
 COMPACT_PARAMETERS = 1_000_000_000
@@ -39,19 +38,28 @@ class LocalVLM:
 
     @torch.inference_mode()
     def generate(self, prompts: Sequence[Prompt], *, max_tokens: int, temperature: float = 0.0) -> list[str]:
+        """Halves ``batch_size``, for good, whenever the GPU runs out of memory."""
         options: dict[str, Any] = {"max_new_tokens": max_tokens, "do_sample": temperature > 0}
         if temperature:
             options["temperature"] = float(temperature)
-        answers = []
-        for batch in in_groups(prompts, self.batch_size):
-            inputs = self._inputs(batch)
-            if self._is_smol:
-                ids = self.model.generate(**self._embedded(inputs, batch), **options)
-            else:
-                ids = self.model.generate(**inputs.to(self.device, self.dtype), **options)
-                ids = ids[:, inputs["input_ids"].shape[1] :]
-            answers += self.processor.batch_decode(ids, skip_special_tokens=True)
-        return [answer.strip() for answer in answers]
+        answers: list[str] = []
+        while batch := list(prompts[len(answers) : len(answers) + self.batch_size]):
+            try:
+                answers += self._answer(batch, options)
+            except torch.OutOfMemoryError:
+                if len(batch) == 1:
+                    raise
+                self.batch_size = len(batch) // 2
+        return answers
+
+    def _answer(self, prompts: list[Prompt], options: dict[str, Any]) -> list[str]:
+        inputs = self._inputs(prompts)
+        if self._is_smol:
+            ids = self.model.generate(**self._embedded(inputs, prompts), **options)
+        else:
+            ids = self.model.generate(**inputs.to(self.device, self.dtype), **options)
+            ids = ids[:, inputs["input_ids"].shape[1] :]
+        return [answer.strip() for answer in self.processor.batch_decode(ids, skip_special_tokens=True)]
 
     def _inputs(self, prompts: list[Prompt]) -> Any:
         chats = [

@@ -42,7 +42,7 @@ def photo_targets(photos: QuerySet[Photo]) -> dict[int | None, list[Target]]:
     rows = photos.order_by("image_id", "pk").values_list(
         "region_id", "pk", "image_id", "lon", "lat", "caption", "scored_caption__image_id", "scored_caption__recipe"
     )
-    found = defaultdict(list)
+    found: dict[int | None, list[Target]] = defaultdict(list)
     for region, pk, image, lon, lat, imported, scored, recipe in rows:
         found[region].append(
             Target("photo", pk, image, lon, lat, imported.strip(), recipe if scored == image else None)

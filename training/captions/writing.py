@@ -94,4 +94,4 @@ def _store(city: City, target: Target, caption: Caption, recipe: Recipe) -> None
             "score_name": caption.score_name,
             "recipe": recipe.fingerprint(target),
         }
-        ScoredCaption.objects.update_or_create(defaults=values, **{owner: target.pk})
+        ScoredCaption.objects.update_or_create(defaults=values, create_defaults=None, **{owner: target.pk})

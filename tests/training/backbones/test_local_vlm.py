@@ -50,6 +50,22 @@ def test_an_image_is_looked_at_once_for_all_questions(source):
     assert look.call_count == 2
 
 
+def test_the_batch_is_halved_until_it_fits_in_memory(source, monkeypatch):
+    vlm = LocalVLM(source)
+    expected, generate, room = vlm.generate(PROMPTS, max_tokens=3), vlm.model.generate, 1
+
+    def cramped(**inputs):
+        if len(inputs["attention_mask"]) > room:
+            raise torch.OutOfMemoryError
+        return generate(**inputs)
+
+    monkeypatch.setattr(vlm.model, "generate", cramped)
+    assert vlm.generate(PROMPTS, max_tokens=3) == expected
+    room = 0
+    with pytest.raises(torch.OutOfMemoryError):
+        vlm.generate(PROMPTS, max_tokens=3)
+
+
 def test_a_temperature_samples(source):
     torch.manual_seed(0)
     assert len(set(LocalVLM(source).generate(PROMPTS[:1] * 4, max_tokens=6, temperature=2))) > 1

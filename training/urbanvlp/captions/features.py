@@ -36,7 +36,7 @@ _NOUNS = {
     "nature": "water|lake|river|sea|ocean|pond|mountain|hill|hillside|beach|sand|soil|dirt|rock",
 }
 # A word that fits several features is borne out by any of them.
-_GROUPS = {
+_GROUPS: dict[tuple[str, ...], str] = {
     **{(name,): nouns for name, nouns in _NOUNS.items()},
     ("light_vehicle", "heavy_vehicle"): "vehicle",
     ("tree", "grass"): "greenery|vegetation|foliage",

@@ -64,8 +64,8 @@ def _repeats(sentence: str, earlier: list[str], matcher: TextMatcher) -> bool:
 def refine(subject: Subject, sentences: Sequence[str], scorer: Scorer, threshold: float) -> Caption:
     """With no supported sentence, the caption is rejected whatever the score of the whole."""
     kept = supported_sentences(subject, sentences, scorer.matcher)
-    score = scorer.score(subject, kept or sentences)
-    return Caption(" ".join(kept), score, scorer.name(subject), bool(kept) and score >= threshold)
+    score, standing = scorer.assess(subject, kept or sentences)
+    return Caption(" ".join(kept), score, scorer.name(subject), bool(kept) and standing >= threshold)
 
 
 def check_captions(subjects: Sequence[Subject], texts: list[str], scorer: Scorer, threshold: float) -> list[Caption]:

@@ -84,13 +84,24 @@ class Scorer:
         return "PerceptionScore" if self.cycle else "GroundedScore"
 
     def score(self, subject: Subject, sentences: Sequence[str]) -> float:
+        return self.assess(subject, sentences)[0]
+
+    def assess(self, subject: Subject, sentences: Sequence[str]) -> tuple[float, float]:
+        """The score, and the value to hold against a threshold.
+
+        They differ for PerceptionScore. Shares add up to at most 1, so CycleScore is never under 11/13 and would
+        pass a picture that has nothing in common with the photo. For the threshold it is stretched to start at 0.
+        """
         if not sentences:
-            return 0.0
+            return 0.0, 0.0
         match = self.matcher.clip_score(subject.embedding, sentences)
         if subject.kind == "satellite":
-            return match
+            return match, match
         text = " ".join(sentences)
         if self.cycle is None:
-            return (match + feature_score(subject.shares, text)) / 2
+            grounded = (match + feature_score(subject.shares, text)) / 2
+            return grounded, grounded
         (redrawn,) = self.cycle.segmenter.shares(self.cycle.draw([text]))
-        return (match + cycle_score(subject.shares, redrawn)) / 2
+        cycle = cycle_score(subject.shares, redrawn)
+        stretched = 1 - (1 - cycle) * len(FEATURES) / 2
+        return (match + cycle) / 2, (match + stretched) / 2

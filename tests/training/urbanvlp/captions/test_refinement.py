@@ -66,6 +66,14 @@ def test_each_score_goes_by_its_own_name(scorer):
     assert drawn == text
 
 
+@pytest.mark.parametrize(("redrawn", "is_accepted"), [({"road": 1.0}, True), ({"facade": 1.0}, False)])
+def test_a_caption_that_draws_another_scene_is_rejected(scorer, redrawn, is_accepted):
+    cycle = Cycle(list, SimpleNamespace(shares=lambda pictures: [NOTHING | redrawn]))
+    (caption,) = check_captions([STREET], ["A road under trees."], replace(scorer, cycle=cycle), 0.5)
+    assert caption.score > 0.75
+    assert caption.is_accepted == is_accepted
+
+
 def test_siglip_gets_its_own_scale_and_clip_the_papers():
     def weight(**parameters):
         model = SimpleNamespace(logit_scale=torch.tensor(100.0).log(), **parameters)
