@@ -57,7 +57,8 @@ def assemble(city: City, encoder: str, others: Sequence[City] = ()) -> Assembly:
     table = np.vstack(tables)
     region_ids = table[:, 0].astype(np.int64)
     numbers = np.repeat(range(len(cities)), [len(part) for part in tables])
-    regions = Regions(table[:, 1:3], table[:, 3], numbers, *_modalities(cities, encoder, region_ids))
+    satellite, photos = _modalities(cities, encoder, region_ids)
+    regions = Regions(table[:, 1:3], table[:, 3], numbers, satellite, photos)
     sources, _ = choose_sources(city, others)
     targets = [Target(pooled[0], _labels(pooled, region_ids)) for pooled in sources]
     return Assembly(region_ids, regions, targets)
@@ -108,13 +109,13 @@ def _observations(source: CityIndicator) -> QuerySet[Observation]:
 
 
 def _labels(sources: list[CityIndicator], region_ids: np.ndarray) -> Labels:
-    """A total over part of a region is scaled up to the whole, or the edge of the source would look empty."""
+    """A total over part of a region is taken as it is, with more noise: the rest is usually water."""
     columns = ("region_id", "value", "sample_size", "covered_share")
     found = [row for source in sources for row in _observations(source).values_list(*columns)]
     ids, values, sample_size, covered = np.array(found, float).T
     if sources[0].is_total:
         # The points behind a total are no sample. For a count they are the value itself, which must not leak.
-        values, sample_size = values / covered, np.full(len(values), np.nan)
+        sample_size = np.full(len(values), np.nan)
     return Labels(_rows(region_ids, ids.astype(np.int64)), values, sample_size, covered, sources[0].is_total)
 
 

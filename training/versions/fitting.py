@@ -44,7 +44,7 @@ def fit_indicator(predictor: Predictor, target: Target, tick: Tick) -> FittedInd
     regions, labels, source = predictor.regions, target.labels, target.source
     result = estimation.estimate_indicator(predictor, labels, tick)
     folds = estimation.spatial_folds(regions, labels)
-    scores = {
+    scores: dict[str, dict[str, Any]] = {
         "model": result.blocks.scores(regions, labels) | {"coverage": result.blocks.coverage()},
         "mean": hold_out(Mean(regions), labels, folds).scores(regions, labels),
         "interpolation": hold_out(Interpolation(regions), labels, folds).scores(regions, labels),
@@ -77,7 +77,7 @@ def save_version(version: ModelVersion, assembly: Assembly, fitted: Sequence[Fit
     """Number the unsaved ``version`` and write it whole, or not at all."""
     city = City.objects.select_for_update().get(pk=version.city_id)
     region_ids = assembly.region_ids[assembly.regions.city == 0]
-    if not np.isin(region_ids, city.regions.values_list("pk", flat=True)).all():
+    if not np.isin(region_ids, list(city.regions.values_list("pk", flat=True))).all():
         raise UserError("Regions were removed while the model was being fitted. Run the job again.")
     version.number = (city.versions.aggregate(last=Max("number"))["last"] or 0) + 1
     version.save()

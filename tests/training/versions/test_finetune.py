@@ -51,7 +51,7 @@ def test_a_part_is_missing_where_the_region_lacks_that_image(run_job, city, grid
     assert np.flatnonzero(np.isfinite(photos)).tolist() == list(range(20))
 
 
-def test_a_partly_covered_total_is_predicted_for_the_whole_region(run_job, city, prices):
+def test_a_partly_covered_total_is_fitted_as_observed_unless_it_is_a_sliver(run_job, city, prices):
     source = observe(city, "population", prices, "people", is_total=True)
     source.observations.filter(region__code="r0").update(value=prices[0] / 4, covered_share=0.25)
     source.observations.filter(region__code="r1").update(value=0, covered_share=0.001)
@@ -59,7 +59,7 @@ def test_a_partly_covered_total_is_predicted_for_the_whole_region(run_job, city,
     run_job("finetune", city)
 
     (label,) = live(city, "label", indicator="population")
-    assert label[0] == pytest.approx(prices[0])
+    assert label[0] == pytest.approx(prices[0] / 4)
     assert np.isnan(label[1])
 
 

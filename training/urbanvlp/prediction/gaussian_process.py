@@ -115,7 +115,8 @@ class Posterior:
 
     def predict_left_out(self, labels: Labels, chosen: np.ndarray) -> Estimate:
         # The other labels stay as they were fitted: which of them is a spike must not depend on a chosen value.
-        values = labels.values.copy()
+        # The chosen ones may rise a deviation above them: room for a town centre, but not for a spike.
+        values = np.minimum(labels.values, self.labels.values.max() + 1)
         values[np.delete(np.arange(len(labels)), chosen)] = self.labels.values
         return Posterior(self.process, self.variances, replace(labels, values=values)).leave_one_out(chosen)
 

@@ -119,7 +119,8 @@ class Fitted(Protocol):
 class Predictor(Protocol):
     """Holds whatever can be worked out from the regions alone, for all indicators and folds."""
 
-    regions: Regions
+    @property
+    def regions(self) -> Regions: ...
 
     def fit(self, labels: Labels) -> Fitted:
         """``labels.values`` are standardised."""
