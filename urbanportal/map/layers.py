@@ -87,8 +87,7 @@ def _measure_layers(measure: CityMeasure) -> Iterator[Layer]:
 
 
 def _errors(estimate: Estimate, observed: CityIndicator) -> Iterator[tuple[int, float]]:
-    """A total that covers part of a region is compared with the same part of the prediction."""
     predicted = dict(estimate.predictions.values_list("region_id", "predicted"))
-    for region, value, covered in observed.observations.values_list("region_id", "value", "covered_share"):
+    for region, value in observed.observations.values_list("region_id", "value"):
         if region in predicted:
-            yield region, predicted[region] * (covered if observed.is_total else 1) - value
+            yield region, predicted[region] - value

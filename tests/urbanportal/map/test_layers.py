@@ -29,9 +29,9 @@ def test_columns_follow_the_regions_and_keep_missing_apart_from_zero(known, get)
     np.testing.assert_array_equal(column(get, "uncertainty:population"), 1.5 * (100 + row))
 
 
-def test_a_total_that_covers_half_a_region_is_compared_with_half_the_prediction(known, get):
+def test_a_total_that_covers_half_a_region_is_compared_as_it_was_fitted(known, get):
     Observation.objects.filter(region=known.regions[2]).update(covered_share=0.5)
-    assert column(get, "error:population")[2] == 102 / 2 - 20
+    assert column(get, "error:population")[2] == 102 - 20
 
 
 def test_values_in_different_units_are_not_subtracted(known):
