@@ -80,7 +80,7 @@ export const openCity = (city, view = {}) =>
   set({ ...cleared([...IN_CITY, "data", "drawn", "marked", "hover", "mode", "firstPhoto", "pin"]), changes: [], city, ...view });
 
 /** Fill the panel with a region, photo, district or drawn area; with nothing, close it. */
-export const select = (subject = {}) => set({ ...cleared(["region", "other", "photo", "district", "corners", "mode"]), ...subject });
+export const select = (subject = {}) => set({ ...cleared(["region", "other", "photo", "district", "corners", "mode", "pin"]), ...subject });
 
 /** A region chosen anywhere opens, or joins the one that waits for a second. */
 export function chooseRegion(region, photo = null) {

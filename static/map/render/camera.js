@@ -19,9 +19,10 @@ export function stageCentre() {
   return L.point(free.left - whole.left + free.width / 2, free.top - whole.top + free.height / 2);
 }
 
-// Both wait a frame, for the panel that the same action may open.
+// These wait a frame, for the panel that the same action may open.
 export const fit = (bounds, maxZoom = 16) => requestAnimationFrame(() => map.fitBounds(bounds, { ...padding(), maxZoom }));
 export const reveal = (place) => requestAnimationFrame(() => map.panInside(place, padding()));
+export const frame = (bounds) => fit(bounds, map.getZoom());
 export const showsWholeCity = () => map.getBounds().contains(state.data.regions.bounds());
 
 /** A link's position is the middle of the stage, so that it is in sight on a screen of any shape. */

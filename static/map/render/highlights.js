@@ -24,9 +24,11 @@ export function selectedRings() {
   return state.corners ? cornerRings(state.corners) : null;
 }
 
+/** Of the second region of two side by side. */
+export const otherRings = () => state.other && ringsAt(state.data.regions, state.data.regions.names.indexOf(state.other));
+
 export function selectionOutlines() {
-  const { regions } = state.data;
-  const [first, second] = [selectedRings(), state.other && ringsAt(regions, regions.names.indexOf(state.other))];
+  const [first, second] = [selectedRings(), otherRings()];
   return [...(first ? cased(first) : []), ...(second ? cased(second, SECOND) : [])];
 }
 

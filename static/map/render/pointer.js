@@ -1,7 +1,7 @@
 // Hovering and choosing on the map, with the mouse or with the cross that the keyboard steers.
 
 import { el } from "../../site/dom.js";
-import { layerValue, withUnit } from "../format.js";
+import { layerValue, percent, withUnit } from "../format.js";
 import { chooseRegion, on, select, set, state } from "../state.js";
 import { addCorner, finishArea } from "../tools/draw-area.js";
 import { stageCentre } from "./camera.js";
@@ -14,10 +14,11 @@ function valueText(value) {
   return value == null || Number.isNaN(value) ? "No data" : withUnit(layerValue(layer, value), layer.unit);
 }
 
-/** The value and name of a drawn region or district. */
+/** The value and name of a drawn region or district. A district that is mostly without data would otherwise read as empty. */
 export function describe(index) {
   const { shapes, values, table } = state.drawn;
-  return [valueText(values[index]), table ? shapes.names[index] : `Region ${shapes.names[index]}`];
+  const share = table?.rows.find(({ id }) => id === shapes.ids[index])?.covered_share;
+  return [valueText(values[index]), table ? `${shapes.names[index]} · data for ${percent(share ?? 0)} of its area` : `Region ${shapes.names[index]}`];
 }
 
 /** `lines` is a value and what it belongs to, or null to hide. `x` and `y` are in the window. */

@@ -141,7 +141,9 @@ export const plot = {
       scatter.markBox();
       scatter.showRings();
       const [across, up] = found.explained.map(percent);
-      return [scatter.element, fine(`Principal components of the embeddings. Across holds ${across} of the variation, and up ${up}.`)];
+      const lacking = state.data.regions.count - found.regions.length;
+      const leftOut = lacking > 0 && ` Left out for lack of imagery: ${counted(lacking, "region")}.`;
+      return [scatter.element, fine(`Principal components: ${across} of the variation across, ${up} up.`, leftOut)];
     });
   },
 };

@@ -1,8 +1,8 @@
 // The sheet at the side: a region, two regions, a district, a drawn area, or a photo that lies in no region.
 
 import { el } from "../../site/dom.js";
-import { reveal } from "../render/camera.js";
-import { selectedRings } from "../render/highlights.js";
+import { frame, reveal } from "../render/camera.js";
+import { otherRings, selectedRings } from "../render/highlights.js";
 import { on, select, set, state } from "../state.js";
 import { areaTitle, areaView, fetchArea } from "./area.js";
 import { load, sheetHeader, sheetSwitch } from "./parts.js";
@@ -41,7 +41,8 @@ export function startPanel() {
       if (hadFocus) panel.focus();
       // A link's own view stays as it was sent.
       const rings = !changed.has("data") && selectedRings();
-      if (rings) reveal(L.latLngBounds(rings.flat()).getCenter());
+      if (rings && otherRings()) frame(L.latLngBounds([...rings, ...otherRings()].flat()));
+      else if (rings) reveal(L.latLngBounds(rings.flat()).getCenter());
     }
     load(body, shown.fetch, shown.render);
   });

@@ -14,9 +14,11 @@ const KINDS = { coordinates: "Coordinates", region: "Region", district: "Distric
 
 function goTo(result) {
   const isPoint = !["region", "district"].includes(result.kind);
-  set({ pin: isPoint ? [result.lat, result.lon] : null });
   if (result.kind === "district") select({ district: String(result.district) });
   else if (result.region_id !== null) chooseRegion(result.region_id);
+  set({ pin: isPoint ? [result.lat, result.lon] : null });
+  // The panel brings both regions of a pair into view.
+  if (state.other && result.region_id !== null) return;
   const [west, south, east, north] = result.bbox ?? [result.lon, result.lat, result.lon, result.lat];
   fit([[south, west], [north, east]], isPoint ? 15 : 14);
 }

@@ -1,12 +1,15 @@
 """What the page says and draws in each state, on a city whose every value is known."""
 
 import json
+import re
 
 import pytest
+import shapely
 from playwright.sync_api import expect
 
 from perception.models import Calibration
-from regions.models import City
+from regions.geometry import to_database
+from regions.models import City, Observation
 from tests.urbanportal.map.driving import MapPage
 from tests.urbanportal.results_city import CAPTION, add_version, make_city
 from training.models import Estimate, LiveVersion, StreetShares
@@ -107,3 +110,28 @@ def test_a_damaged_link_still_shows_the_map(view, known):
     view.open(city="riverton", tool="shortlist", report=1, **junk).expect_layer("predicted:population")
     expect(view.panel).to_contain_text("has no region constructor")
     expect(view.drawer.get_by_role("alert")).to_be_visible()
+
+
+def test_figures_that_speak_for_part_of_a_place_say_so(view, known):
+    Observation.objects.filter(region=known.regions[3]).update(covered_share=0.25)
+    known.city.districts.create(name="Rural", geometry=to_database(shapely.box(10.03, 50, 10.07, 50.03)))
+    view.page.route("**/{image,satellite}*", lambda route: route.fulfill(status=204))
+    view.open(city="riverton", region="r3", tool="plot")
+    expect(view.panel).to_contain_text("30 in 25 % of it")
+    expect(view.drawer).to_contain_text("lack of imagery: 1 region")
+
+    view.open(city="riverton", tool="districts", layer="uncertainty:population", at="50.015,10.05,12")
+    expect(view.drawer).to_contain_text("not a range for the district's own figure")
+    view.page.mouse.move(*view.point())
+    expect(view.tooltip).to_contain_text("Rural · data for 25 % of its area")
+
+
+def test_two_regions_side_by_side_are_both_in_sight(view, known):
+    Calibration.objects.all().delete()
+    view.page.route("**/{image,satellite}*", lambda route: route.fulfill(status=204))
+    view.open(city="riverton", region="007", at="50.005,10.005,15").press("Side by side")
+    view.page.get_by_role("combobox", name="Search").fill("r11")
+    view.page.keyboard.press("Enter")
+    view.page.wait_for_url(re.compile(r"at=50\.01[45]\d+,10\.0(19|20)\d+,13"))
+    tools, panel = view.page.locator("#tools").bounding_box(), view.panel.bounding_box()
+    assert tools["x"] + tools["width"] < panel["x"]
