@@ -64,5 +64,5 @@ class CityPhotos:
             if photo in number_of:
                 sums[number_of[photo]] += value
                 counts[number_of[photo]] += 1
-        pairs = Pairs.of(*zip(*votes, strict=True))
+        pairs = Pairs.of([vote[0] for vote in votes], [vote[1] for vote in votes], [vote[2] for vote in votes])
         return Labels(np.where(counts, sums / np.maximum(counts, 1), np.nan), pairs[pairs.left != pairs.right])

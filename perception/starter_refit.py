@@ -18,7 +18,8 @@ def refit_starter(city: City, source: str, repeats: int, progress: Progress = no
     if lacking := [name for name in PRESETS if not labels.get(name)]:
         raise UserError(f"{city.name} has no labels for {', '.join(lacking)}. The starter needs all six categories.")
     photos.scorer.score_photos([*bank(), *(quality.as_concept() for quality in PRESETS.values())])
-    calibrators, reports = {}, {}
+    calibrators = {}
+    reports: dict[str, dict] = {}
     for name, quality in PRESETS.items():
         related = [labels[other] for other in PRESETS if other != name]
         progress(f"Calibrating {name}", len(reports), len(PRESETS))

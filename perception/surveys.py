@@ -32,7 +32,8 @@ def open_survey(city: City, category: Category) -> Survey:
     distinct = {image: (pk, region) for pk, region, image in city.photos.values_list("pk", "region", "image")}
     if len(distinct) < 2:
         raise UserError("A survey needs at least two different photos.")
-    photos, dealt, turns = list(distinct.values()), dict[int | None, int](), []
+    photos, dealt = list(distinct.values()), dict[int | None, int]()
+    turns: list[tuple[int, int, int]] = []
     for pk, region in (photos[number] for number in rng.permutation(len(photos))):
         dealt[region] = dealt.get(region, 0) + 1
         turns.append((dealt[region], len(turns), pk))

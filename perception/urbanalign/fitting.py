@@ -102,7 +102,7 @@ def fit_global(study: Study, concepts: Sequence[Concept], keep: np.ndarray, rng:
     pairs = study.labels.within(keep).pairs()
     weights = fit_weights(study.difference(concepts, pairs), pairs, study.prior(concepts, keep))
     if study.selection == "thinned" and (fewer := thin(weights, study.photos.score_photos(concepts))).any():
-        concepts, weights = [concepts[used] for used in np.flatnonzero(fewer)], fewer[fewer != 0]
+        concepts, weights = [concepts[used] for used in np.flatnonzero(fewer).tolist()], fewer[fewer != 0]
     references = _references(study, concepts, pairs.sample(MOST_REFERENCE_PAIRS, rng), weights)
     axes = tuple(study.photos.axes[concept] for concept in concepts) if study.scorer is study.photos else ()
     return Calibrator(tuple(concepts), weights, USUAL_SLOPE, references=references, axes=axes)

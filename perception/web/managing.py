@@ -90,7 +90,8 @@ class ConceptForm(forms.ModelForm):
         }
 
     def __init__(self, *args: Any, city: City, category: Category, **kwargs: Any) -> None:
-        super().__init__(*args, instance=Concept(city=city, category=category), **kwargs)
+        kwargs["instance"] = Concept(city=city, category=category)
+        super().__init__(*args, **kwargs)
 
 
 class ConceptSet(forms.BaseFormSet):

@@ -69,7 +69,7 @@ class ConceptContribution(serializers.Serializer):
 class JudgedPair(serializers.Serializer):
     left = Side()
     right = Side()
-    winner = serializers.ChoiceField(Vote.Winner)
+    winner = serializers.ChoiceField(Vote.Winner.choices)
     collection = serializers.CharField()
 
 
@@ -81,7 +81,7 @@ class AgentTurn(serializers.Serializer):
 class Comparison(serializers.Serializer):
     left = Side()
     right = Side()
-    winner = serializers.ChoiceField(Vote.Winner)
+    winner = serializers.ChoiceField(Vote.Winner.choices)
     margin = serializers.FloatField(help_text="The sum of the contributions. Left is positive.")
     probability = serializers.FloatField(help_text="That left wins.")
     sentence = serializers.CharField()
@@ -114,7 +114,7 @@ class SurveyPair(serializers.Serializer):
 
 class SurveyVote(serializers.Serializer):
     ticket = serializers.CharField(max_length=500)
-    winner = serializers.ChoiceField(Vote.Winner)
+    winner = serializers.ChoiceField(Vote.Winner.choices)
 
 
 def validated(shape: type[serializers.Serializer], data: Any) -> dict[str, Any]:

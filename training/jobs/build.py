@@ -1,6 +1,5 @@
 """Take a city from imported data to a finished map."""
 
-
 from pydantic import Field
 
 from regions.errors import UnavailableError, UserError

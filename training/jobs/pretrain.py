@@ -66,7 +66,8 @@ def run(job: Run, settings: Settings) -> str:
     changes = [
         f"{RETRIEVALS[kind]}: {scores['before'][kind]['mean_reciprocal_rank']:.3f} to "
         f"{after['mean_reciprocal_rank']:.3f} ({after['pairs']:,} pairs)."
-        for kind, after in scores["after"].items()
+        for kind in RETRIEVALS
+        if (after := scores["after"].get(kind))
     ]
     verdict = "improved" if scores["improved"] else "did not improve; more captions may help"
     return (
@@ -141,13 +142,13 @@ def city_examples(city: City) -> list[RegionExample]:
     of_photos = dict(accepted.filter(photo__city=city, image=F("photo__image")).values_list("photo", "text"))
     of_regions = dict(accepted.filter(region__city=city, image=F("region__satellite")).values_list("region", "text"))
     photos = defaultdict(list)
-    for region, *photo in city.photos.order_by("pk").values_list("region", "pk", "image", "lat", "lon"):
-        photos[region].append(photo)
+    for photo in city.photos.order_by("pk").values("region", "pk", "image", "lat", "lon"):
+        photos[photo["region"]].append(photo)
     examples = []
     for pk, code, tile, lat, lon in city.regions.values_list("pk", "code", "satellite", "lat", "lon"):
         own = [
-            _picture(image, *((lat, lon) if place[0] is None else place), of_photos.get(photo, ""))
-            for photo, image, *place in photos[pk]
+            _picture(photo["image"], photo["lat"] or lat, photo["lon"] or lon, of_photos.get(photo["pk"], ""))
+            for photo in photos[pk]
         ]
         satellite = _picture(tile, lat, lon, of_regions.get(pk, "")) if tile else None
         examples.append(RegionExample(f"{city.name}/{code}", satellite, own))

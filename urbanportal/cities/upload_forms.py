@@ -45,7 +45,8 @@ class UploadForm(forms.Form):
     folded_fields = ("crs", "layer", "bands")
 
     def __init__(self, kind: str, kept: dict[str, str], *args: Any, **options: Any) -> None:
-        super().__init__(*args, **options | {"label_suffix": ""})
+        super().__init__(*args, **options)
+        self.label_suffix = ""
         self.kind, self.kept = kind, kept
         self.initial["holds"] = kind
         for name, stored in kept.items():
