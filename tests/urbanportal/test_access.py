@@ -134,7 +134,7 @@ def test_embeddings_are_for_researchers_even_where_the_city_is_public(clients, a
     templates = [template for name, template in routes(get_resolver().url_patterns) if name.startswith("export-")]
     for is_public, admitted in [(False, RESEARCH), (True, RESEARCH | {"researcher"})]:
         City.objects.update(is_public=is_public)
-        for url in (address(template, table="embeddings") for template in templates):
+        for url in (address(template, table="embeddings").partition("?")[0] for template in templates):
             assert {role for role, client in clients.items() if gets_in(client, url)} == admitted
 
 

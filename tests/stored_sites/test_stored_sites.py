@@ -1,0 +1,32 @@
+"""What each released format version stored opens, whole, in this one."""
+
+import hashlib
+from io import BytesIO
+from pathlib import Path
+from zipfile import ZipFile
+
+import pandas as pd
+import pytest
+
+from tests.site import new_site
+
+STORED = sorted(Path(__file__).parent.glob("*.zip"))
+
+
+@pytest.mark.parametrize("stored", STORED, ids=lambda path: path.stem)
+def test_a_stored_site_opens_and_exports_what_it_did(stored, tmp_path):
+    ZipFile(stored).extractall(tmp_path)
+    with new_site(tmp_path / "home", DATABASE_URL="", URBANPORTAL_ENCODER="encoder") as site:
+        site.serve("--no-demo", "--no-workers")
+        exports = sorted(tmp_path.glob("*.csv"))
+        assert exports
+        for export in exports:
+            then = pd.read_csv(export)
+            now = pd.read_csv(BytesIO(site.admin.get(f"/api/cities/ely/exports/{export.name}").content))
+            pd.testing.assert_frame_equal(now[then.columns], then)
+        for path in ["/cities/ely/", "/versions/ely/1/", "/perception/ely/", "/api/cities/ely/photos/1/image"]:
+            assert site.admin.get(path).status_code == 200
+        pair = {"city": "ely", "left": "street0000", "right": "street0001"}
+        assert site.admin.get("/api/compare", params=pair).json()["winner"] in ("left", "right")
+    for image in (tmp_path / "home/files/images").glob("*/*"):
+        assert hashlib.sha256(image.read_bytes()).hexdigest() == image.name
