@@ -37,7 +37,9 @@ TRANSIENT = {"training_worker", "training_modelrequest", "training_workpart"}
 
 def _tables(state: list[tuple[str, str]]) -> dict[str, Any]:
     found = MigrationLoader(connection).project_state(state).apps.get_models(include_auto_created=True)
-    return {m._meta.db_table: m for m in found if not m._meta.proxy and m._meta.db_table not in TRANSIENT}
+    # PostGIS's own tables have unmanaged models.
+    ours = [model for model in found if model._meta.managed and not model._meta.proxy]
+    return {model._meta.db_table: model for model in ours if model._meta.db_table not in TRANSIENT}
 
 
 def _as_json(value: Any) -> str:
