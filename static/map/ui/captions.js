@@ -11,15 +11,22 @@ import { button, fine, load } from "./parts.js";
 export const captionView = ({ text, writer }) =>
   el("figure", { class: "caption" }, el("blockquote", {}, text), el("figcaption", {}, writer ? `Machine-written by ${writer.split("/").at(-1)}` : "Imported with the photo; may be machine-written"));
 
+// The panel is rebuilt whenever results change, and a request's progress or error must outlive that.
+const unfinished = new Map();
+
 /** The server captions a few of the region's images each time, its satellite image first. */
 export function captionButton(region, text) {
+  const key = `${region} ${text}`;
+  if (unfinished.has(key)) return unfinished.get(key);
   const holder = el("div", { class: "caption-request" });
   const write = (signal) => json(cityUrl(`regions/${region}/caption`), { method: "POST", signal });
   const written = ({ remaining }) => {
+    unfinished.delete(key);
     if (remaining) notify(`${counted(remaining, "photo")} of this region still to caption.`);
     reloadCity();
   };
   const start = () => {
+    unfinished.set(key, holder);
     holder.replaceChildren();
     load(holder, write, written, "Writing captions. This can take a minute…");
   };
