@@ -14,11 +14,13 @@ from perception.urbanalign.mining import BankProposer, Proposer, Trial, search_c
 from perception.urbanalign.ratings import Ratings, rate
 from perception.urbanalign.scoring import EmbeddingScorer, Scorer
 from perception.urbanalign.tuning import USUAL_SLOPE, fit_slope, search_settings
-from perception.urbanalign.weights import Prior, fit_weights, project, thin
+from perception.urbanalign.weights import Prior, fit_weights, project, second_opinion, thin
 
 VALIDATION_FOLDS = 4
 MOST_VALIDATION_PAIRS = 1200
 MOST_REFERENCE_PAIRS = 20_000
+# With this many, even small weights are more signal than noise, and a fit needs no help from a prior.
+MANY_LABELS = 2500
 
 PhotoMargins = np.ndarray
 """A number for every photo, higher for a street that should win."""
@@ -101,8 +103,14 @@ def fit_global(study: Study, concepts: Sequence[Concept], keep: np.ndarray, rng:
     """Global weights, with reference pairs for local ones but settings that are not yet tuned."""
     pairs = study.labels.within(keep).pairs()
     weights = fit_weights(study.difference(concepts, pairs), pairs, study.prior(concepts, keep))
-    if study.selection == "thinned" and (fewer := thin(weights, study.photos.score_photos(concepts))).any():
-        concepts, weights = [concepts[used] for used in np.flatnonzero(fewer).tolist()], fewer[fewer != 0]
+    if study.selection == "thinned":
+        scores = study.photos.score_photos(concepts)
+        if study.start is None and pairs.weight.sum() >= MANY_LABELS:
+            fewer = thin((weights + second_opinion(study.photos.embeddings, pairs, scores)) / 2, scores, loss=0)
+        else:
+            fewer = thin(weights, scores)
+        if fewer.any():
+            concepts, weights = [concepts[used] for used in np.flatnonzero(fewer).tolist()], fewer[fewer != 0]
     references = _references(study, concepts, pairs.sample(MOST_REFERENCE_PAIRS, rng), weights)
     axes = tuple(study.photos.axes[concept] for concept in concepts) if study.scorer is study.photos else ()
     return Calibrator(tuple(concepts), weights, USUAL_SLOPE, references=references, axes=axes)

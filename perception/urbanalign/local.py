@@ -22,7 +22,7 @@ CELLS, CELLS_SEARCHED = 64, 8
 class LocalSettings:
     neighbours: int = 200
     temperature: float = 1.0
-    ridge: float = 30_000.0
+    ridge: float = 100_000.0
     """Pulls the local weights towards the global ones."""
     visual_share: float = 0.3
     tie_margin: float = 0.0

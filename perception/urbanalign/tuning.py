@@ -13,7 +13,7 @@ from perception.urbanalign.local import LocalRidge, LocalSettings, References, w
 VISUAL_SHARES = (0.3, 0.7)
 NEIGHBOURS = (20, 50, 200, 400)
 TEMPERATURES = (0.3, 1.0)
-RIDGES = (1.0, 100.0, 1000.0, 5000.0, 30_000.0)
+RIDGES = (1.0, 100.0, 1000.0, 5000.0, 30_000.0, 100_000.0)
 TIE_MARGINS = (0.0, 0.02, 0.05, 0.1, 0.2, 0.4, 0.8)
 TIE_SHARES = (0.3, 0.4, 0.5, 0.6, 0.8, 1.0)
 # The best of many candidates wins by luck alone, unless it has to win by this many standard errors.

@@ -19,6 +19,7 @@ EXPECTED_FROM_SCRATCH, EXPECTED_FROM_START, LOOSENESS = (0.15, 0.02), (0.03, 0.0
 START_SPREAD = 0.3
 # Thinning may change the margins by this share of their variance, beyond what the sign rule costs.
 THINNING_LOSS = 0.004
+COMPONENTS = 250
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,14 @@ def project(margins: np.ndarray, scores: np.ndarray) -> np.ndarray:
     return np.linalg.solve(_covariance(scores), (scores - scores.mean(0)).T @ margins / len(scores))
 
 
-def thin(weights: np.ndarray, scores: np.ndarray) -> np.ndarray:
+def second_opinion(embeddings: np.ndarray, pairs: Pairs, scores: np.ndarray) -> np.ndarray:
+    """The concept weights nearest to a ridge on the embedding itself, whose errors differ from the concepts' own."""
+    centred = embeddings - embeddings.mean(0)
+    components = centred @ np.linalg.eigh(centred.T @ centred)[1][:, -COMPONENTS:]
+    return project(components @ fit_weights(components[pairs.left] - components[pairs.right], pairs), scores)
+
+
+def thin(weights: np.ndarray, scores: np.ndarray, loss: float = THINNING_LOSS) -> np.ndarray:
     """Nearly the same ranking of the photos from fewer concepts; the rest get weight zero. Uses no labels.
 
     A ridge spreads weight over correlated concepts and cancels some against others, so that litter may seem to make
@@ -84,7 +92,7 @@ def thin(weights: np.ndarray, scores: np.ndarray) -> np.ndarray:
     root = cholesky(covariance)
     design, wanted = root * signs, root @ weights
     sizes, error = nnls(design, wanted, maxiter=50 * concepts)
-    allowed = error**2 + THINNING_LOSS * wanted @ wanted
+    allowed = error**2 + loss * wanted @ wanted
     while len(kept := np.flatnonzero(sizes)) > 1:
         cost = sizes[kept] ** 2 / np.diag(np.linalg.inv(covariance[np.ix_(kept, kept)]))
         kept = np.delete(kept, cost.argmin())

@@ -19,7 +19,8 @@ export function captionButton(region, text) {
   const key = `${region} ${text}`;
   if (unfinished.has(key)) return unfinished.get(key);
   const holder = el("div", { class: "caption-request" });
-  const write = (signal) => json(cityUrl(`regions/${region}/caption`), { method: "POST", signal });
+  const write = (signal) =>
+    json(cityUrl(`regions/${region}/caption`), { method: "POST", signal }).finally(() => holder.isConnected || unfinished.delete(key));
   const written = ({ remaining }) => {
     unfinished.delete(key);
     if (remaining) notify(`${counted(remaining, "photo")} of this region still to caption.`);

@@ -15,7 +15,7 @@ from perception.urbanalign.metrics import agreement, spearman
 from perception.urbanalign.ratings import rate
 from perception.urbanalign.scoring import EmbeddingScorer
 from perception.urbanalign.tuning import choose_tie_rule, fit_slope, search_settings
-from perception.urbanalign.weights import Prior, fit_weights, thin
+from perception.urbanalign.weights import Prior, fit_weights, second_opinion, thin
 from tests.perception.streets import encode_texts, streets, unit, votes_on
 
 
@@ -128,3 +128,12 @@ def test_metrics_agree_with_scikit_learn_and_the_binomial_interval():
     width = found["accuracy"]["high"] - found["accuracy"]["low"]
     assert width == pytest.approx(3.92 * (accuracy * (1 - accuracy) / 900) ** 0.5, rel=0.15)
     assert spearman(np.array([[1.0, 2, 3, 5, 4]]), np.arange(5.0) ** 3)["value"] == pytest.approx(0.9)
+
+
+def test_the_second_opinion_finds_the_concept_that_decided_the_votes():
+    rng = np.random.default_rng(0)
+    embeddings = rng.normal(size=(600, 20))
+    scores = embeddings @ rng.normal(size=(20, 4))
+    left, right = rng.integers(600, size=(2, 3000))
+    weights = second_opinion(embeddings, Pairs.of(left, right, scores[left, 2] - scores[right, 2]), scores)
+    assert weights == pytest.approx([0, 0, 1, 0], abs=0.02)
