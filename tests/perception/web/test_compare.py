@@ -35,7 +35,8 @@ def test_a_comparison_explains_itself_with_no_worker_running(city, client):
         [c["contribution"] for c in concepts]
     )
     assert sum(concept["contribution"] for concept in concepts) == pytest.approx(answer["margin"])
-    assert concepts[0]["name"].lower() in answer["sentence"]
+    main_reason = next(concept for concept in concepts if concept["contribution"] * answer["margin"] > 0)
+    assert main_reason["name"].lower() in answer["sentence"]
     assert answer["calibration"]["is_starter"] and client.get(answer["calibration"]["report"]).status_code == 200
 
 
