@@ -82,7 +82,8 @@ function editBox(map) {
     if (typedBox()) map.fitBounds(toBounds(typedBox()).pad(0.3), { animate: false });
   }
   for (const input of edges) input.onchange = follow;
-  map.setView([25, 10], 2);
+  // Leaflet ignores a new view while it is still zooming to the last one.
+  map.setView([25, 10], 2, { animate: false });
   follow();
   form.addEventListener("change", () => map.invalidateSize());
 }

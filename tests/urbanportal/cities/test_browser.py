@@ -23,6 +23,7 @@ def test_an_admin_goes_from_a_drawn_box_through_uploads_to_a_built_map(page, dem
     page.mouse.move(x - 110, y - 110, steps=3)
     page.mouse.up()
     expect(page.get_by_label("West")).not_to_have_value(typed["West"])
+    expect(page.get_by_label("West")).to_have_value(re.compile(r"^-33\.0"))
     expect(page.locator("#box-size")).to_contain_text("km: about")
     assert serious_accessibility_findings(page) == []
     page.get_by_role("button", name="Create").click()
