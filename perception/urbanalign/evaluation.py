@@ -60,7 +60,9 @@ class CrossValidation:
         if study.start:
             by_photo["starter"] = study.photos.score_photos(study.start.concepts) @ study.start.weights
         if study.scorer is study.photos:
-            by_photo["global"] = ours.photo_contributions(study.photos.score_photos(ours.concepts)).sum(1)
+            # Votes fix only differences, so each fold's scores are centred before the folds are ranked together.
+            overall = ours.photo_contributions(study.photos.score_photos(ours.concepts)).sum(1)
+            by_photo["global"] = overall - overall.mean()
         else:
             self._note("global", study.difference(ours.concepts, pairs) @ ours.weights)
         if study.selection == "thinned":
