@@ -14,6 +14,7 @@ from moto.server import ThreadedMotoServer
 
 from tests.servers import wait_for
 from tests.site import new_site
+from tests.tiny_vlm import save_tiny_vlm
 from urbanportal.demo.town import Town
 
 COMPOSE = yaml.safe_load((Path(__file__).parents[2] / "docker/compose.yaml").read_text())
@@ -51,7 +52,8 @@ def bucket():
 def test_the_compose_services_share_a_job_with_files_in_s3(production_stack, tmp_path, tiny_encoder, bucket):
     files = Town(side=14).write(tmp_path / "files", photos=1, pixels=32)
     commands = {name: service.get("command") for name, service in COMPOSE["services"].items()}
-    with new_site(tmp_path / "home", **bucket.variables) as site:
+    vlm = str(save_tiny_vlm(tmp_path / "vlm"))
+    with new_site(tmp_path / "home", URBANPORTAL_VLM=vlm, **bucket.variables) as site:
         site.run("add_city", "ely", "--boundary", files / "boundary.gpkg", "--public")
         site.run("import_satellite", "ely", files / "imagery.tif")
         site.serve(*[word.replace("0.0.0.0", "127.0.0.1") for word in commands["web"][1:]])
@@ -67,6 +69,10 @@ def test_the_compose_services_share_a_job_with_files_in_s3(production_stack, tmp
         assert site.run("shell", "-v0", "-c", "print(Embedding.objects.count())").strip() == "196"
         for worker in site.processes[1:3]:
             assert any("libtorch" in part.path for part in psutil.Process(worker.pid).memory_maps()), "an idle worker"
+        site.run("job", "caption", "ely", "--queue", "--set=make=satellite", "--set=regions=48", "--set=retries=0")
+        job = site.wait_for_jobs()[0]
+        assert (job["state"], job["stage"]) == ("done", "Captioning, in batches"), job
+        assert site.run("shell", "-v0", "-c", "print(ScoredCaption.objects.count())").strip() == "48"
         assert httpx.get(f"{site.url}/api/cities/ely/regions/1/satellite").headers["content-type"] == "image/jpeg"
         assert len(list(bucket.objects.filter(Prefix="images/"))) == 196
         assert not (site.home / "files").exists()
