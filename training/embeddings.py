@@ -1,6 +1,6 @@
 """The embedding cache: each image is encoded once by each encoder."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Literal
@@ -10,6 +10,7 @@ import numpy as np
 from regions.images import open_image
 from regions.models import City
 from regions.progress import Progress, no_progress
+from training.backbones.prefetch import in_groups
 from training.backbones.views import ImageKind
 from training.encoders import load_encoder
 from training.models import Embedding
@@ -23,10 +24,6 @@ STAGES = {"satellite": "Encoding satellite images", "photo": "Encoding photos"}
 Part = Literal["embedding", "detail"]
 
 
-def _chunks(items: Sequence[str], size: int) -> Iterator[Sequence[str]]:
-    return (items[start : start + size] for start in range(0, len(items), size))
-
-
 def city_images(city: City, kind: ImageKind) -> list[str]:
     if kind == "satellite":
         return list(city.regions.exclude(satellite=None).values_list("satellite_id", flat=True))
@@ -36,7 +33,7 @@ def city_images(city: City, kind: ImageKind) -> list[str]:
 def lacking_images(hashes: Iterable[str], kind: ImageKind, encoder: str) -> list[str]:
     wanted = sorted(set(hashes))
     stored = Embedding.objects.filter(encoder=encoder, kind=kind).values_list("image_id", flat=True)
-    known = {found for chunk in _chunks(wanted, QUERY_SIZE) for found in stored.filter(image_id__in=chunk)}
+    known = {found for chunk in in_groups(wanted, QUERY_SIZE) for found in stored.filter(image_id__in=chunk)}
     return [sha256 for sha256 in wanted if sha256 not in known]
 
 
@@ -54,7 +51,7 @@ def embed_images(hashes: Iterable[str], kind: ImageKind, encoder: str, progress:
     """Encode those that the cache lacks, keeping each batch as it is done. Returns how many that was."""
     lacking = lacking_images(hashes, kind, encoder)
     if len(lacking) > SHARED_PART and has_other_workers():
-        parts = [{"hashes": part, "kind": kind, "encoder": encoder} for part in _chunks(lacking, SHARED_PART)]
+        parts = [{"hashes": part, "kind": kind, "encoder": encoder} for part in in_groups(lacking, SHARED_PART)]
         share_work("training.embeddings.encode_lacking", parts, f"{STAGES[kind]}, in batches on all workers", progress)
     else:
         encode_lacking(lacking, kind, encoder, progress)
@@ -98,7 +95,7 @@ def load_vectors(hashes: Sequence[str | None], kind: ImageKind, encoder: str, pa
     values = np.zeros((len(hashes), 0), np.float32)
     present = np.zeros(len(hashes), bool)
     stored = Embedding.objects.filter(encoder=encoder, kind=kind).values_list("image_id", part)
-    for chunk in _chunks(list(rows_of), QUERY_SIZE):
+    for chunk in in_groups(rows_of, QUERY_SIZE):
         for sha256, blob in stored.filter(image_id__in=chunk):
             vector = np.frombuffer(blob, STORED_TYPE)
             if not values.size:

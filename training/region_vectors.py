@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import islice
 
 import numpy as np
 from django.db.models import QuerySet
 
 from regions.models import City, Region
+from training.backbones.prefetch import in_groups
 from training.backbones.views import ImageKind
 from training.embeddings import QUERY_SIZE, STORED_TYPE, Part, Vectors
 
@@ -42,7 +42,7 @@ def _branch(
     found = stored.values_list("pk", f"{path}__{part}").iterator(QUERY_SIZE)
     sums = np.zeros((len(region_ids), 0), np.float32)
     counts = np.zeros(len(region_ids), np.int64)
-    while chunk := list(islice(found, QUERY_SIZE)):
+    for chunk in in_groups(found, QUERY_SIZE):
         owners, blobs = zip(*chunk, strict=True)
         values = np.frombuffer(b"".join(blobs), STORED_TYPE).reshape(len(blobs), -1).astype(np.float32)
         if not sums.size:
