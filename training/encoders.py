@@ -51,7 +51,10 @@ def load_encoder(name: str) -> "Encoder":
 
     is_ours = PretrainedEncoder.objects.filter(name=name).exists()
     with loading_model(name):
-        return Encoder(str(local_copy(f"encoders/{name}")) if is_ours else name)
+        encoder = Encoder(str(local_copy(f"encoders/{name}")) if is_ours else name)
+    if encoder.base in settings.INT8:
+        encoder.quantise()
+    return encoder
 
 
 def city_encoder(city: City) -> str:

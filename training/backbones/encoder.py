@@ -18,6 +18,7 @@ from transformers import AutoModel, AutoTokenizer
 from transformers.image_processing_base import ImageProcessingMixin
 
 from training.backbones.device import best_device, best_dtype, can_compile
+from training.backbones.int8 import Int8Block, has_int8
 from training.backbones.prefetch import in_groups, prefetch
 from training.backbones.towers import ImageTower, TextTower
 from training.backbones.views import ImageKind, cut_views
@@ -67,7 +68,7 @@ class Encoder:
                 raise ValueError(f"The encoder in {source} was not trained from the model that is now at {self.base}.")
         self.size: int = self.model.config.vision_config.image_size
         # Small batches stay in a CPU's cache; a GPU needs large ones to stay busy.
-        self.batch_size = 512 if self.device.type == "cuda" else 8
+        self.batch_size = 512 if self.device.type == "cuda" else 4
         self._views_seen = 0
         processor, _ = ImageProcessingMixin.get_image_processor_dict(self.base)
         self._mean = 255 * torch.tensor(processor["image_mean"], device=self.device).view(3, 1, 1)
@@ -97,6 +98,12 @@ class Encoder:
         for tower in self.towers.values():
             tower.compiled = enabled and can_compile(self.device)
 
+    def quantise(self, blocks: int | None = None) -> None:
+        """On an x86 CPU, run the image towers' blocks, or so many of the first, in int8. Text stays exact."""
+        if has_int8(self.device):
+            for tower in {self.towers["satellite"], self.towers["photo"]}:
+                tower.int8 = [Int8Block(block) for block in tower.blocks[:blocks]]
+
     def pixels(self, views: np.ndarray | torch.Tensor) -> torch.Tensor:
         """uint8 ``(n, size, size, 3)`` as the model's normalised ``(n, 3, size, size)`` input."""
         batch = torch.as_tensor(views).to(self.device).permute(0, 3, 1, 2)
@@ -110,8 +117,26 @@ class Encoder:
         return self._encode([torch.from_numpy(np.concatenate(views))], [len(v) for v in views], kind)
 
     def encode_files(self, openers: Iterable[Opener], kind: ImageKind) -> Iterator[ImageFeatures]:
-        """Features of consecutive chunks, in order. Openers are called in other threads, ahead of the model."""
+        """Features of consecutive chunks, in order. Openers are called in other threads."""
         groups = in_groups(openers, min(32, self.batch_size))
+        return self._core_by_core(groups, kind) if self.device.type == "cpu" else self._decoded_ahead(groups, kind)
+
+    def _core_by_core(self, groups: Iterable[list[Opener]], kind: ImageKind) -> Iterator[ImageFeatures]:
+        """Cores that each take a batch of their own never wait for one another, as they do when they share one."""
+
+        def encode(group: list[Opener]) -> ImageFeatures:
+            torch.set_num_threads(1)
+            part, counts = self._decode(group, kind)
+            return self._encode([part], counts, kind)
+
+        cores = torch.get_num_threads()
+        try:
+            yield from prefetch(encode, groups, cores)
+        finally:
+            # The setting is each thread's own, but new threads start with the latest.
+            torch.set_num_threads(cores)
+
+    def _decoded_ahead(self, groups: Iterable[list[Opener]], kind: ImageKind) -> Iterator[ImageFeatures]:
         parts: list[torch.Tensor] = []
         counts: list[int] = []
         for part, part_counts in prefetch(lambda group: self._decode(group, kind), groups, DECODING_THREADS):

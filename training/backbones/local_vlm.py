@@ -10,6 +10,7 @@ from PIL import Image
 from transformers import AutoModelForImageTextToText, AutoProcessor
 
 from training.backbones.device import best_device, best_dtype
+from training.backbones.int8 import Int8Block, has_int8
 from training.backbones.vlm import Prompt
 
 COMPACT_PARAMETERS = 1_000_000_000
@@ -35,6 +36,12 @@ class LocalVLM:
             # Splitting enlarges every image to 2,048 px and reads it as up to 17 tiles.
             self.processor.image_processor.do_image_splitting = False
             self.processor.image_processor.size = self.processor.image_processor.max_image_size
+
+    def quantise(self) -> None:
+        """On an x86 CPU, run a SmolVLM's vision tower in int8."""
+        if self._is_smol and has_int8(self.device):
+            vision = self.model.model.vision_model.encoder
+            vision.layers = torch.nn.ModuleList(map(Int8Block, vision.layers))
 
     @torch.inference_mode()
     def generate(self, prompts: Sequence[Prompt], *, max_tokens: int, temperature: float = 0.0) -> list[str]:

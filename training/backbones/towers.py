@@ -10,6 +10,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from training.backbones.int8 import Int8Block
+
 
 def _run_block(block: nn.Module, tokens: Tensor, causal: bool) -> Tensor:
     return block(tokens, None, is_causal=causal)
@@ -29,13 +31,17 @@ class Tower(nn.Module):
         self.stem, self.blocks, self.norm, self.head = stem, blocks, norm, head
         self.causal = False
         self.compiled = False
+        self.int8: list[Int8Block] = []
+        """Copies that run in the place of the first blocks. Nothing can be trained through them."""
 
     def run(self, tokens: Tensor, start: int = 0, stop: int | None = None) -> Tensor:
         """Pass tokens through ``blocks[start:stop]``."""
         tokens = tokens.contiguous()
-        for block in self.blocks[start:stop]:
+        for block in [*self.int8, *self.blocks[len(self.int8) :]][start:stop]:
+            if isinstance(block, Int8Block):
+                tokens = block(tokens)
             # A batch of one would need a graph of its own.
-            if self.compiled and len(tokens) > 1:
+            elif self.compiled and len(tokens) > 1:
                 torch._dynamo.maybe_mark_dynamic(tokens, 0)
                 # Images and texts keep separate graphs: a recomputed block must meet the graph that first ran it.
                 torch._dynamo.mark_static(tokens, 1)

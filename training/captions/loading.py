@@ -49,7 +49,10 @@ def _local_vlm(source: str) -> VLM:
     from training.backbones.local_vlm import LocalVLM
 
     with loading_model(source):
-        return LocalVLM(source)
+        vlm = LocalVLM(source)
+    if source in settings.INT8:
+        vlm.quantise()
+    return vlm
 
 
 @lru_cache(maxsize=1)

@@ -92,6 +92,8 @@ def _train(job: Run, settings: Settings, name: str) -> PretrainedEncoder:
     job.progress("Loading the encoder", 0, 0)
     with loading_model(site.ENCODER):
         model = UrbanVLP(site.ENCODER, recipe)
+    if site.ENCODER in site.INT8:
+        model.quantise()
     part = f"the last {recipe.trained_blocks} block(s)" if recipe.trained_blocks else "all blocks"
     job.log(
         f"Training {part} of {site.ENCODER} on {f'{gpus} GPU(s)' if gpus else 'the CPU'}: "

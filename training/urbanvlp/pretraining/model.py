@@ -70,6 +70,10 @@ class UrbanVLP(nn.Module):
     def _first_trained(self, name: str) -> int:
         return 0 if self.recipe.trained_blocks is None else len(self.towers[name].blocks) - self.recipe.trained_blocks
 
+    def quantise(self) -> None:
+        """Prepare images in int8, as ``Encoder.quantise`` does. The trained blocks stay exact."""
+        self.encoder.quantise(self._first_trained("photo"))
+
     def _autocast(self) -> torch.autocast:
         return torch.autocast(self.device.type, torch.bfloat16, enabled=self.compute_dtype == torch.bfloat16)
 
