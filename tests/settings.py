@@ -21,9 +21,7 @@ os.environ.update(
 )
 
 from urbanportal.settings import *  # noqa: E402, F403
-from urbanportal.settings import EMBEDDED_DATABASE, MIDDLEWARE  # noqa: E402
+from urbanportal.settings import EMBEDDED_DATABASE  # noqa: E402
 
 EMBEDDED_DATABASE["TEST"] = {"NAME": f"{SCRATCH}/test.sqlite3"}
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
-# It needs an event loop of its own, which Playwright's rules out. The tests of a real site cover it.
-MIDDLEWARE.remove("servestatic.middleware.ServeStaticMiddleware")

@@ -2,14 +2,15 @@
 
 import os
 
-from django.core.asgi import get_asgi_application
+import django
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "urbanportal.settings")
-django_application = get_asgi_application()
+django.setup(set_prefix=False)
 
 from channels.routing import ProtocolTypeRouter  # noqa: E402
 
+from urbanportal.http_handler import PooledHandler  # noqa: E402
 from urbanportal.sockets import sockets  # noqa: E402
 from urbanportal.upload_limit import limit_uploads  # noqa: E402
 
-application = ProtocolTypeRouter({"http": limit_uploads(django_application), "websocket": sockets})
+application = ProtocolTypeRouter({"http": limit_uploads(PooledHandler()), "websocket": sockets})

@@ -3,6 +3,8 @@
 import os
 import sys
 
+from urbanportal.local_workers import compute_in_one_thread
+
 USAGE = """\
 Urban Portal: a map of predicted urban indicators and street perception.
 
@@ -45,6 +47,8 @@ def main() -> None:
         return
     for name, value in {"DJANGO_SETTINGS_MODULE": "urbanportal.settings", **QUIET_LIBRARIES}.items():
         os.environ.setdefault(name, value)
+    if arguments[0] == "serve":
+        compute_in_one_thread()
 
     import django
     from django.core.exceptions import ImproperlyConfigured

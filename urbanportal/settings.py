@@ -62,7 +62,6 @@ INSTALLED_APPS = [
 ]
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
-    "servestatic.middleware.ServeStaticMiddleware",
     "csp.middleware.CSPMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
@@ -124,6 +123,7 @@ STATICFILES_DIRS = [ASSETS / "static"]
 SERVESTATIC_USE_FINDERS = True
 # File names carry no hash, so browsers revalidate; otherwise an upgrade would mix old and new modules.
 SERVESTATIC_MAX_AGE = 0
+SERVESTATIC_ADD_HEADERS_FUNCTION = lambda headers, *_: headers.add_header("X-Content-Type-Options", "nosniff")  # noqa: E731
 CACHES = {"default": {"BACKEND": "django.core.cache.backends.locmem.LocMemCache", "OPTIONS": {"MAX_ENTRIES": 20_000}}}
 
 # Jobs
@@ -156,6 +156,8 @@ ENCODER = env("ENCODER", PROFILES[PROFILE]["ENCODER"])
 VLM = env("VLM", PROFILES[PROFILE]["VLM"])
 SEGMENTER = env("SEGMENTER", PROFILES[PROFILE]["SEGMENTER"])
 TEXT_TO_IMAGE = env("TEXT_TO_IMAGE", PROFILES[PROFILE]["TEXT_TO_IMAGE"])
+# The models that read images in int8 on an x86 CPU. By default, those whose accuracy in int8 has been measured.
+INT8 = env("INT8", "{ENCODER},{VLM}".format(**PROFILES["compact"])).split(",")
 # With an address, VLM names a model of that OpenAI-compatible endpoint.
 VLM_URL = env("VLM_URL")
 VLM_KEY = env("VLM_KEY")
@@ -213,6 +215,8 @@ REST_FRAMEWORK = {
     "DEFAULT_THROTTLE_RATES": {
         "sign-in": "10/min",
         "model": "60/min",
+        # Two scored photos need no model, and a whole office may share one address.
+        "comparison": "1200/min",
         "caption": "12/min",
         "upload": "60/hour",
         "survey": "60/min",

@@ -1,7 +1,9 @@
 """WebSockets that watch rows, so that they need no channel layer and work with workers anywhere."""
 
 import asyncio
+import time
 from contextlib import suppress
+from functools import lru_cache
 from types import SimpleNamespace
 from typing import Any
 
@@ -16,10 +18,11 @@ from training.job_pages.serializers import JobSerializer
 from training.models import Job
 
 EVENTS_AT_ONCE = 2000
+QUIET_INTERVALS = 10
 
 
 class WatchingConsumer(AsyncJsonWebsocketConsumer):
-    """Sends a snapshot whenever it changes. Access is checked each time, so losing it closes the socket."""
+    """Sends a snapshot whenever it changes. Access is checked each time, and losing it closes the socket."""
 
     interval = 1.0
     watcher: asyncio.Task[None] | None = None
@@ -27,6 +30,10 @@ class WatchingConsumer(AsyncJsonWebsocketConsumer):
     def snapshot(self, user: Visitor, **route: Any) -> dict[str, Any] | None:
         """None refuses."""
         raise NotImplementedError
+
+    async def wait(self) -> None:
+        """Until there may be something new."""
+        await asyncio.sleep(self.interval)
 
     @database_sync_to_async
     def look(self) -> dict[str, Any] | None:
@@ -49,7 +56,7 @@ class WatchingConsumer(AsyncJsonWebsocketConsumer):
             while current is not None:
                 if current != sent:
                     await self.send_json(sent := current)
-                await asyncio.sleep(self.interval)
+                await self.wait()
                 current = await self.look()
         await self.close()
 
@@ -61,15 +68,36 @@ class WatchingConsumer(AsyncJsonWebsocketConsumer):
             self.watcher.cancel()
 
 
+@lru_cache(maxsize=64)
+def _city_news(name: str, second: int) -> dict[str, Any] | None:
+    """Read once a second, for all of the city's open maps."""
+    city = City.objects.filter(name=name).first()
+    if city is None:
+        return None
+    jobs = city.jobs.filter(state__in=Job.ACTIVE).order_by("pk")
+    shown = jobs.values("kind", "state", "stage", "done", "total", "seconds_left")
+    # An import's stages name the admin's files.
+    return {"revision": city.revision, "jobs": [{**j, "stage": ""} if j["kind"] == "import" else j for j in shown]}
+
+
 class CityConsumer(WatchingConsumer):
+    seen: dict[str, Any] | None = None
+
+    def news(self) -> dict[str, Any] | None:
+        return _city_news(self.scope["url_route"]["kwargs"]["name"], int(time.monotonic()))
+
     def snapshot(self, user: Visitor, **route: Any) -> dict[str, Any] | None:
-        city = City.objects.visible_to(user).filter(name=route["name"]).first()
-        if city is None:
+        if not City.objects.visible_to(user).filter(name=route["name"]).exists():
             return None
-        jobs = city.jobs.filter(state__in=Job.ACTIVE).order_by("pk")
-        shown = jobs.values("kind", "state", "stage", "done", "total", "seconds_left")
-        # An import's stages name the admin's files.
-        return {"revision": city.revision, "jobs": [{**j, "stage": ""} if j["kind"] == "import" else j for j in shown]}
+        self.seen = self.news()
+        return self.seen
+
+    async def wait(self) -> None:
+        """With nothing to send, a visitor's access is checked less often."""
+        for _ in range(QUIET_INTERVALS):
+            await super().wait()
+            if await database_sync_to_async(self.news)() != self.seen:
+                return
 
 
 class JobConsumer(WatchingConsumer):

@@ -11,7 +11,7 @@ Pieces = Generator[bytes, None, None]
 
 
 async def _one_at_a_time(pieces: Pieces) -> AsyncIterator[bytes]:
-    """Each step runs in the request's own thread, which holds its database connection."""
+    """Each step runs in one thread that is the request's own, with a database connection that closes with it."""
     try:
         while (piece := await sync_to_async(lambda: next(pieces, None))()) is not None:
             yield piece
