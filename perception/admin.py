@@ -37,7 +37,7 @@ class DeleteOnlyAdmin(admin.ModelAdmin):
         cities = list(City.objects.filter(pk__in=queryset.values("city")))
         queryset.delete()
         for city in cities:
-            city.touch()
+            city.touch(same_data=True)
 
 
 @admin.register(Calibration)

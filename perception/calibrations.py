@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from functools import lru_cache
 
+import numpy as np
 from django.conf import settings
 
 from perception.models import Calibration, Category
@@ -26,7 +27,8 @@ def find_calibration(city: City | None, category: Category) -> Calibration | Non
 
     None when the site has another encoder than the starter, which must first be adapted to the city's photos.
     """
-    if own := Calibration.objects.filter(city=city, category=category).current().first():
+    if city and (own := city.calibrations.filter(category=category).defer("fitted", "photo_ids").order_by("pk").last()):
+        own.category = category
         return own
     if category.name not in PRESETS:
         raise UserError(
@@ -52,3 +54,13 @@ def calibrator_of(calibration: Calibration) -> Calibrator:
 def _stored_calibrator(pk: int, created_at: datetime) -> Calibrator:
     """Kept with its search index. The time tells rows apart where a key is used again, as after a restore."""
     return Calibrator.from_bytes(bytes(Calibration.objects.values_list("fitted", flat=True).get(pk=pk)))
+
+
+@lru_cache(maxsize=16)
+def _reference_photos(pk: int, created_at: datetime) -> np.ndarray:
+    return np.array(Calibration.objects.values_list("photo_ids", flat=True).get(pk=pk))
+
+
+def reference_photos(calibration: Calibration) -> np.ndarray:
+    """The primary key of the photo behind each number in a stored calibration's reference pairs."""
+    return _reference_photos(calibration.pk, calibration.created_at)

@@ -8,22 +8,19 @@ from typing import Any
 
 import numpy as np
 from django.conf import settings as site
-from django.db import transaction
-from scipy.special import expit
 
 from perception.calibrations import calibrator_of, named_category
 from perception.city_photos import CityPhotos
 from perception.describing import method_lines, summary
 from perception.jobs.calibrate import Settings
 from perception.label_counts import LabelCounts
-from perception.layers import photo_scores
-from perception.models import Calibration, Category, PhotoScore
+from perception.models import Calibration, Category
+from perception.photo_scores import Fit, save_with_scores
 from perception.urbanalign.calibrating import CalibrationError, HeadStart, Options, calibrate
 from perception.urbanalign.calibrator import Calibrator
 from perception.urbanalign.concepts import Concept, bank
 from perception.urbanalign.fitting import carry_over
 from perception.urbanalign.labels import Labels
-from perception.urbanalign.scoring import concept_scores
 from perception.urbanalign.starter import load_starter
 from perception.vlm_calls import StoredAnswers, asking
 from regions.errors import UserError
@@ -41,8 +38,9 @@ class CityCalibration:
     ) -> None:
         self.city, self.settings, self.progress, self.log = city, settings, progress, log
         self.starter = load_starter()
-        self.photos = CityPhotos(city, self.starter, progress)
+        # Counted first, so that a label which comes too late for this fit marks it out of date.
         self.counts = LabelCounts.of(city)
+        self.photos = CityPhotos(city, self.starter, progress)
         self.labels = {category: self.photos.labels(category) for category in Category.objects.all()}
 
     def run(self) -> str:
@@ -54,11 +52,11 @@ class CityCalibration:
         for category in asked:
             self._check(category)
         categories = asked or [c for c in self.labels if self._has_labels(c) or c.name in self.starter.calibrators]
-        calibrations = [self.calibrate(category) for category in dict.fromkeys(categories)]
+        calibrations = self.calibrate(list(dict.fromkeys(categories)))
         lines = [f"{c.category.title}: {summary(c)}" for c in calibrations if not c.is_starter]
         if unlabelled := ", ".join(c.category.name for c in calibrations if c.is_starter):
             lines.append(f"With fewer than {FEWEST_LABELS} labels, the starter calibration serves for {unlabelled}.")
-        return "\n".join([*lines, f"Scored {len(self.photos.rows):,} photos."])
+        return "\n".join([*lines, f"Scored {self.city.photos.count():,} photos."])
 
     def _has_labels(self, category: Category) -> bool:
         labels = self.labels[category]
@@ -72,8 +70,13 @@ class CityCalibration:
                 f"least {FEWEST_LABELS} that are not all equal: use import_votes or import_ratings, or open a survey."
             )
 
-    def calibrate(self, category: Category, *, starter_only: bool = False) -> Calibration:
+    def calibrate(self, categories: list[Category], *, starter_only: bool = False) -> list[Calibration]:
         """Fits only if something changed since the latest calibration; scores whichever photos lack a score."""
+        fits = [self._latest_or_new(category, starter_only) for category in categories]
+        save_with_scores(self.city, self.photos.encoder, fits, self.progress)
+        return [row for row, _ in fits]
+
+    def _latest_or_new(self, category: Category, starter_only: bool) -> Fit:
         edited = [concept.plain for concept in self.city.concepts.filter(category=category)]
         row = Calibration(city=self.city, category=category, encoder=self.photos.encoder)
         row.is_starter = starter_only or not self._has_labels(category)
@@ -83,16 +86,14 @@ class CityCalibration:
         row.inputs = self._digest(row, edited)
         latest = self.city.calibrations.filter(category=category).current().first()
         if latest and latest.inputs == row.inputs:
-            self._save(latest, calibrator_of(latest))
-            return latest
+            return latest, calibrator_of(latest)
         calibrator, row.report = self._adapt_starter(category, edited) if row.is_starter else self._fit(row, edited)
         row.report["stored_labels"] = self.counts.total(category.pk)
         row.concept_source = "admin" if edited else "bank" if set(calibrator.concepts) <= set(bank()) else "vlm"
         row.fitted, row.photo_ids = calibrator.to_bytes(), self.photos.photo_ids if calibrator.references else []
-        self._save(row, calibrator)
         for line in [] if row.is_starter else method_lines(row):
             self.log(line)
-        return row
+        return row, calibrator
 
     def _vlm_proposes(self) -> bool:
         capable = bool(site.VLM_URL) or site.PROFILE == "full"
@@ -148,25 +149,3 @@ class CityCalibration:
         trials = 0 if edited else self.settings.trials
         calls = CALLS_PER_PAIR[self.settings.scorer] * (pairs + trials * pairs // 3) + trials
         return f"This takes up to about {calls:,} calls to a capable VLM, and a compact one is asked for each concept."
-
-    def _save(self, row: Calibration, calibrator: Calibrator) -> None:
-        """One transaction, so that the map never shows a calibration without its scores."""
-        scored = set(photo_scores(row).values_list("photo", flat=True)) if row.pk else set()
-        lacking = {pk: sha256 for pk, _, sha256 in self.photos.rows if pk not in scored and calibrator.axes}
-        if row.pk and not lacking:
-            return
-        chance = np.zeros(0)
-        if lacking:
-            scores = concept_scores(self.photos.scorer.embeddings, calibrator.axes)
-            chance = 100 * expit(calibrator.slope * calibrator.photo_contributions(scores).sum(1))
-            row.typical = scores.mean(0).tolist()
-        with transaction.atomic():
-            row.save(update_fields=["typical"] if row.pk else None)
-            row.scores.exclude(pk__in=photo_scores(row)).delete()
-            unchanged = lacking.items() & set(self.city.photos.values_list("pk", "image"))
-            fresh = [
-                PhotoScore(calibration=row, photo_id=pk, image_id=sha256, score=chance[self.photos.number_of[pk]])
-                for pk, sha256 in sorted(unchanged)
-            ]
-            PhotoScore.objects.bulk_create(fresh, batch_size=5000, ignore_conflicts=True)
-            self.city.touch()

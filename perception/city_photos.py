@@ -4,6 +4,7 @@ from functools import cached_property
 
 import numpy as np
 from django.conf import settings
+from django.db.models import Q
 
 from perception.models import Category, Rating, Vote
 from perception.urbanalign.labels import Labels, Pairs
@@ -15,6 +16,8 @@ from training.embeddings import embed_images, load_vectors
 from training.encoders import load_encoder
 
 TARGETS: dict[str, int] = {Vote.Winner.LEFT: 1, Vote.Winner.RIGHT: -1, Vote.Winner.EQUAL: 0}
+# Photos without labels only show a fit how concepts vary together, which this many do as well as a million.
+SAMPLE = 10_000
 
 
 def photo_embeddings(hashes: list[str], encoder: str, progress: Progress = no_progress) -> np.ndarray:
@@ -24,14 +27,21 @@ def photo_embeddings(hashes: list[str], encoder: str, progress: Progress = no_pr
 
 
 class CityPhotos:
-    """Photos are numbered by their bytes, so that copies of one photo always fall in the same fold."""
+    """Every labelled photo, and a sample of the city's.
+
+    They are numbered by their bytes, so that copies of one photo always fall in the same fold.
+    """
 
     def __init__(self, city: City, starter: Starter | None, progress: Progress = no_progress) -> None:
         self.city = city
         self.encoder: str = settings.ENCODER
         self._starter = starter
         self._progress = progress
-        self.rows = list(city.photos.order_by("code").values_list("pk", "code", "image"))
+        # Hashes are as good as random, so the lowest make a sample that is the same every time.
+        chosen = Q(pk__in=city.photos.order_by("image", "pk").values("pk")[:SAMPLE])
+        chosen |= Q(pk__in=city.votes.values("left")) | Q(pk__in=city.votes.values("right"))
+        chosen |= Q(pk__in=Rating.objects.values("photo"))
+        self.rows = list(city.photos.filter(chosen).order_by("code").values_list("pk", "code", "image"))
         first_with = {sha256: pk for pk, _, sha256 in reversed(self.rows)}
         self.hashes = sorted(first_with)
         self.photo_ids = [first_with[sha256] for sha256 in self.hashes]

@@ -1,12 +1,13 @@
 """One comparison as the page shows it: the verdict, its reasons, and judged pairs like it."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from django.conf import settings
 from django.utils.text import get_text_list
 
-from perception.calibrations import calibrator_of, find_calibration
+from perception.calibrations import calibrator_of, find_calibration, reference_photos
 from perception.describing import describe_calibration
 from perception.models import Calibration, Category
 from perception.sides import LEFT, RIGHT, Side, describe_side, read_sides
@@ -22,7 +23,9 @@ SIMILAR_SHOWN = 4
 CLOSE_CALL = 0.55
 
 
-def explain(viewer: Visitor, city: City | None, category: Category, sides: list[Side]) -> dict[str, Any]:
+def explain(
+    viewer: Visitor, city: City | None, category: Category, sides: list[Side], allow_model: Callable[[], None]
+) -> dict[str, Any]:
     """The caller has checked that the viewer may see the city and both sides."""
     if not (calibration := find_calibration(city, category)):
         raise UserError(
@@ -33,7 +36,7 @@ def explain(viewer: Visitor, city: City | None, category: Category, sides: list[
         # An endpoint may bill the operator for each call.
         raise UserError("Sign in to compare photos in this category.")
     calibrator = calibrator_of(calibration)
-    embeddings, scores = read_sides(calibration, sides)
+    embeddings, scores = read_sides(calibration, sides, allow_model)
     verdicts = calibrator.compare(scores.difference, embeddings, LEFT, RIGHT)
     columns = np.column_stack([scores.left[0], scores.right[0], verdicts.weights[0], verdicts.contributions[0]])
     concepts = [
@@ -90,7 +93,7 @@ def _judged_pairs(calibration: Calibration, verdicts: Verdicts) -> list[Any]:
     if not (references and verdicts.similar):
         return []
     near, mirrored = references.pairs[verdicts.similar.rows[0]], verdicts.similar.mirrored[0]
-    left, right = np.array(calibration.photo_ids)[np.where(mirrored, [near.right, near.left], [near.left, near.right])]
+    left, right = reference_photos(calibration)[np.where(mirrored, [near.right, near.left], [near.left, near.right])]
     photos = calibration.city.photos.in_bulk([*left.tolist(), *right.tolist()])
     outcomes = np.sign(near.target) * np.where(mirrored, -1, 1)
     shown: set[int] = set()

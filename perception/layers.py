@@ -1,15 +1,17 @@
 """Perception on the map: a layer for each category, and what raises and lowers it in a region."""
 
+from collections import defaultdict
 from collections.abc import Iterable
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
-from django.db.models import Avg, F, QuerySet
+from django.db.models import Avg, F, Max, QuerySet
 
 from perception.calibrations import calibrator_of
 from perception.describing import caveat, summary
 from perception.models import Calibration, PhotoScore
 from perception.urbanalign.scoring import concept_scores
+from regions.kept import kept
 from regions.layers import Layer
 from regions.models import City, Region
 from training.embeddings import load_vectors
@@ -30,15 +32,25 @@ def region_scores(calibration: Calibration) -> Iterable[tuple[int, float]]:
     return placed.values_list("photo__region").annotate(mean=Avg("score")).order_by()
 
 
-def _scores_of_photos(calibration: Calibration, photos: list[int]) -> Iterable[tuple[int, float]]:
-    return photo_scores(calibration).filter(photo__in=photos).values_list("photo", "score")
+def _scores_of_photos(calibration: Calibration) -> Iterable[tuple[int, float]]:
+    return photo_scores(calibration).values_list("photo", "score").iterator()
 
 
 def _note(calibration: Calibration) -> str:
     return f"{MEANING} {caveat(calibration.category)} {summary(calibration)}"
 
 
+def mapped_calibrations(city: City) -> list[Calibration]:
+    return kept(city, "calibrations", lambda: list(city.calibrations.on_map()), city.revision)
+
+
+def scores_stamp() -> int | None:
+    """A calibration never changes, but it gains scores when photos are added."""
+    return PhotoScore.objects.aggregate(last=Max("pk"))["last"]
+
+
 def perception_layers(city: City) -> list[Layer]:
+    last_score = scores_stamp()
     return [
         Layer(
             key=f"perception:{calibration.category.name}",
@@ -48,18 +60,26 @@ def perception_layers(city: City) -> list[Layer]:
             unit=UNIT,
             note=_note(calibration),
             photo_values=partial(_scores_of_photos, calibration),
+            stamp=(calibration.pk, calibration.created_at.timestamp(), last_score),
         )
-        for calibration in city.calibrations.on_map()
+        for calibration in mapped_calibrations(city)
     ]
 
 
 def region_perception(region: Region) -> list[dict[str, Any]]:
     """Each category's score, and the concepts in which the region's photos most depart from the city's."""
+    # Not narrowed by calibration: SQLite would then read all of that one's scores to find the region's.
+    stored = PhotoScore.objects.filter(photo__region=region, image=F("photo__image"))
+    by_calibration = defaultdict(list)
+    for key, *row in stored.values_list("calibration", "image", "score"):
+        by_calibration[key].append(row)
+    embedded = cache(partial(load_vectors, kind="photo"))
     found = []
-    for calibration in region.city.calibrations.on_map():
-        scored = dict(photo_scores(calibration).filter(photo__region=region).values_list("photo", "score"))
-        hashes = list(region.photos.filter(pk__in=scored).values_list("image", flat=True))
-        if not (vectors := load_vectors(hashes, "photo", calibration.encoder)).present.any():
+    for calibration in mapped_calibrations(region.city):
+        if not (rows := sorted(by_calibration[calibration.pk])):
+            continue
+        hashes, scores = zip(*rows, strict=True)
+        if not (vectors := embedded(hashes, encoder=calibration.encoder)).present.any():
             continue
         calibrator = calibrator_of(calibration)
         above = concept_scores(vectors.values[vectors.present], calibrator.axes).mean(0) - calibration.typical
@@ -70,8 +90,8 @@ def region_perception(region: Region) -> list[dict[str, Any]]:
             {
                 "category": calibration.category.name,
                 "title": calibration.category.title,
-                "score": sum(scored.values()) / len(scored),
-                "photo_count": len(scored),
+                "score": sum(scores) / len(scores),
+                "photo_count": len(scores),
                 "raises": [names[number] for number in rising[::-1][:NAMED_CONCEPTS] if effect[number] > 0],
                 "lowers": [names[number] for number in rising[:NAMED_CONCEPTS] if effect[number] < 0],
                 "note": _note(calibration),

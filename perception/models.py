@@ -167,7 +167,15 @@ class Calibration(models.Model):
 class PhotoScore(models.Model):
     calibration = models.ForeignKey(Calibration, models.CASCADE, related_name="scores", db_index=False)
     photo = models.ForeignKey(Photo, models.CASCADE, related_name="perception_scores")
-    image = models.ForeignKey("regions.Image", models.CASCADE, related_name="+", help_text="The bytes it is about.")
+    # Only ever compared with the photo's. An index of hashes would make saving a city's scores four times slower.
+    image = models.ForeignKey(
+        "regions.Image",
+        models.DO_NOTHING,
+        related_name="+",
+        db_index=False,
+        db_constraint=False,
+        help_text="The bytes it is about.",
+    )
     score = models.FloatField(help_text="The chance, from 0 to 100, of being picked over a middling street.")
 
     class Meta:

@@ -35,7 +35,7 @@ def compare_file(city: City, category: Category, pairs: Path, out: Path, progres
         raise UserError(f"There is no folder {out.parent}.")
     codes = _read_pairs(city, pairs)
     calibration = find_calibration(city, category)
-    calibration = calibration or CityCalibration(city, Settings(), progress).calibrate(category, starter_only=True)
+    calibration = calibration or CityCalibration(city, Settings(), progress).calibrate([category], starter_only=True)[0]
     header = [*COLUMNS, *(f"concept:{concept.name}" for concept in calibrator_of(calibration).concepts)]
     unscored, partial = 0, out.with_name(f".{out.name}.partial")
     try:

@@ -1,5 +1,6 @@
 """The two sides of a comparison on the page, each a city's photo or an upload, and the model work that they need."""
 
+from collections.abc import Callable
 from io import BytesIO
 from typing import Any
 
@@ -36,13 +37,23 @@ def photo_credit(photo: Photo) -> str:
     return ", ".join(filter(None, [photo.credit, photo.licence]))
 
 
-def read_sides(calibration: Calibration, sides: list[Side]) -> tuple[np.ndarray, PairScores]:
-    """Both embeddings and the pair's concept scores. A worker is asked only for what needs a model."""
+def read_sides(
+    calibration: Calibration, sides: list[Side], allow_model: Callable[[], None]
+) -> tuple[np.ndarray, PairScores]:
+    """Both embeddings and the pair's concept scores.
+
+    A worker is asked only for what needs a model, and only after ``allow_model``, which refuses by raising.
+    """
     keys = [side.pk if isinstance(side, Photo) else str(side.pk) for side in sides]
-    if any(_embedding(side, calibration.encoder) is None for side in sides):
+    found = [_embedding(side, calibration.encoder) for side in sides]
+    lacks_one = any(embedding is None for embedding in found)
+    if lacks_one or calibration.scorer != "embedding":
+        allow_model()
+    if lacks_one:
         ask("perception.sides.embed_sides", keys=keys, encoder=calibration.encoder)
         sides = _load(keys)
-    embeddings = np.array([_embedding(side, calibration.encoder) for side in sides])
+        found = [_embedding(side, calibration.encoder) for side in sides]
+    embeddings = np.array(found)
     if calibration.scorer == "embedding":
         return embeddings, _score(calibration, sides, embeddings)
     answer = ask("perception.sides.score_sides", timeout=VLM_SECONDS, keys=keys, calibration=calibration.pk)

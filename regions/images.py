@@ -14,17 +14,24 @@ from pillow_heif import register_heif_opener
 
 from regions.errors import UserError
 from regions.models import Image
+from regions.storage import delete_stored, has_stored
 
 register_heif_opener()
 
 FORMATS = ["JPEG", "PNG", "WEBP", "HEIF", "TIFF"]
 MAX_PIXELS = 150_000_000
 PIL.Image.MAX_IMAGE_PIXELS = MAX_PIXELS
-SERVED_SIDES = {"small": 400, "large": 2048}
+COPIES = "copies"
+SERVED_SIDES = {"small": 400, "medium": 1024, "large": 2048}
 
 
 def image_path(sha256: str) -> str:
     return f"images/{sha256[:2]}/{sha256}"
+
+
+def copies_path(sha256: str) -> str:
+    """A folder for copies that can be made again."""
+    return f"{COPIES}/{sha256[:2]}/{sha256}"
 
 
 def decode(file: IO[bytes], at_least: int | None = None) -> PIL.Image.Image:
@@ -35,7 +42,8 @@ def decode(file: IO[bytes], at_least: int | None = None) -> PIL.Image.Image:
     if at_least:
         image.draft("RGB", (at_least, at_least))
     ImageOps.exif_transpose(image, in_place=True)
-    return image.convert("RGB")
+    image.load()
+    return image if image.mode == "RGB" else image.convert("RGB")
 
 
 def store_image(content: bytes) -> Image:
@@ -83,9 +91,12 @@ def image_response(request: HttpRequest, sha256: str) -> HttpResponse:
 
 def delete_unused_images(hashes: list[str]) -> None:
     """Remove those of these images that no region or photo uses any more, with all that was computed from them."""
+    has_copies = bool(hashes) and has_stored(COPIES)
     for start in range(0, len(hashes), 1000):
         unused = Image.objects.filter(pk__in=hashes[start : start + 1000], regions=None, photos=None)
         gone = list(unused.values_list("pk", flat=True))
         Image.objects.filter(pk__in=gone).delete()
         for sha256 in gone:
             default_storage.delete(image_path(sha256))
+            if has_copies:
+                delete_stored(copies_path(sha256))

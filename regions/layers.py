@@ -1,7 +1,9 @@
 """What the map can colour regions by. Each app lists its own layers."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
+
+import numpy as np
 
 
 @dataclass(frozen=True)
@@ -17,5 +19,17 @@ class Layer:
     is_diverging: bool = False
     note: str = ""
     """The source, or a caveat that belongs beside the legend."""
-    photo_values: Callable[[list[int]], Iterable[tuple[int, float]]] | None = None
-    """The same for the given photo primary keys, where photos have values of their own."""
+    photo_values: Callable[[], Iterable[tuple[int, float]]] | None = None
+    """The same for photos, where they have values of their own."""
+    stamp: Hashable = None
+    """Names the results behind the values, which are kept while it and the city's data stay the same. Without one,
+    they are read again at each revision."""
+
+
+def column_of(keys: np.ndarray, values: Iterable[tuple[int, float]]) -> np.ndarray:
+    """``(primary key, value)`` pairs as one value for each of the ascending ``keys``; NaN is missing."""
+    pairs = np.fromiter(values, [("key", np.int64), ("value", np.float64)])
+    pairs = pairs[np.isin(pairs["key"], keys) & np.isfinite(pairs["value"])]
+    column = np.full(len(keys), np.nan)
+    column[np.searchsorted(keys, pairs["key"])] = pairs["value"]
+    return column

@@ -8,6 +8,7 @@ from django.db.models import QuerySet
 
 from regions.errors import UserError
 from regions.images import delete_unused_images
+from regions.kept import forget_outdated
 from regions.models import City, Import, Mosaic, Photo, Region
 from regions.storage import delete_stored
 
@@ -52,6 +53,7 @@ def _delete_files_later(photos: QuerySet[Photo], regions: QuerySet[Region], mosa
     names = list(mosaics.values_list("file", flat=True))
 
     def delete() -> None:
+        forget_outdated()
         delete_unused_images(hashes)
         for name in names:
             delete_stored(name)

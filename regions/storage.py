@@ -25,12 +25,20 @@ def is_upload(name: str) -> bool:
     return bool(re.fullmatch(rf"{UPLOADS}/[0-9a-f]{{32}}/[^/]+", name)) and not name.endswith("/..")
 
 
+def _listing(folder: str) -> tuple[list[str], list[str]]:
+    try:
+        return default_storage.listdir(folder)
+    except (FileNotFoundError, NotADirectoryError):
+        return [], []
+
+
+def has_stored(folder: str) -> bool:
+    return any(_listing(folder))
+
+
 def stored_files(folder: str) -> list[str]:
     """The storage names of everything under a folder, which need not exist."""
-    try:
-        folders, files = default_storage.listdir(folder)
-    except (FileNotFoundError, NotADirectoryError):
-        return []
+    folders, files = _listing(folder)
     names = [str(PurePosixPath(folder, name)) for name in files]
     return names + [name for sub in folders for name in stored_files(str(PurePosixPath(folder, sub)))]
 

@@ -65,4 +65,5 @@ def observe(city, indicator, values, unit="USD", is_total=False):
     Observation.objects.bulk_create(
         Observation(city_indicator=source, region=region, value=value) for region, value in pairs if np.isfinite(value)
     )
+    city.touch()
     return source

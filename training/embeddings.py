@@ -1,11 +1,12 @@
 """The embedding cache: each image is encoded once by each encoder."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
+from django.db.models import QuerySet
 
 from regions.images import open_image
 from regions.models import City
@@ -15,6 +16,10 @@ from training.backbones.views import ImageKind
 from training.encoders import load_encoder
 from training.models import Embedding
 from training.runner.sharing import has_other_workers, share_work
+from training.view_copies import copied_views
+
+if TYPE_CHECKING:
+    from training.backbones.encoder import Encoder
 
 STORED_TYPE = "<f2"
 QUERY_SIZE = 2000
@@ -58,6 +63,13 @@ def embed_images(hashes: Iterable[str], kind: ImageKind, encoder: str, progress:
     return len(lacking)
 
 
+def _opener(model: "Encoder", kind: ImageKind) -> Callable[[str], Any]:
+    """Copies take room. They pay only on a GPU, and once a site pretrains, as every new encoder reads all images."""
+    if model.device.type == "cuda" and model.source != model.base:
+        return partial(copied_views, kind=kind, size=model.size)
+    return partial(open_image, at_least=2 * model.size)
+
+
 def encode_lacking(hashes: list[str], kind: ImageKind, encoder: str, progress: Progress = no_progress) -> None:
     lacking = lacking_images(hashes, kind, encoder)
     if not lacking:
@@ -66,7 +78,7 @@ def encode_lacking(hashes: list[str], kind: ImageKind, encoder: str, progress: P
     model = load_encoder(encoder)
     done = 0
     progress(STAGES[kind], done, len(lacking))
-    for features in model.encode_files((partial(open_image, one, 2 * model.size) for one in lacking), kind):
+    for features in model.encode_files((partial(_opener(model, kind), one) for one in lacking), kind):
         batch = lacking[done : done + len(features.embedding)]
         store_features(batch, kind, encoder, features.embedding, features.detail)
         done += len(batch)
@@ -86,6 +98,13 @@ class Vectors:
     """``(n,)`` bool."""
 
 
+def vector_batches(rows: QuerySet[Any, Any]) -> Iterator[tuple[tuple[Any, ...], np.ndarray]]:
+    """``(key, stored vector)`` rows as batches of keys and float32 vectors."""
+    for batch in in_groups(rows.iterator(QUERY_SIZE), QUERY_SIZE):
+        keys, blobs = zip(*batch, strict=True)
+        yield keys, np.frombuffer(b"".join(blobs), STORED_TYPE).reshape(len(blobs), -1).astype(np.float32)
+
+
 def load_vectors(hashes: Sequence[str | None], kind: ImageKind, encoder: str, part: Part = "embedding") -> Vectors:
     """Cached features in the order asked for. It computes nothing, so the web process may call it."""
     rows_of: dict[str, list[int]] = {}
@@ -96,10 +115,10 @@ def load_vectors(hashes: Sequence[str | None], kind: ImageKind, encoder: str, pa
     present = np.zeros(len(hashes), bool)
     stored = Embedding.objects.filter(encoder=encoder, kind=kind).values_list("image_id", part)
     for chunk in in_groups(rows_of, QUERY_SIZE):
-        for sha256, blob in stored.filter(image_id__in=chunk):
-            vector = np.frombuffer(blob, STORED_TYPE)
+        for found, vectors in vector_batches(stored.filter(image_id__in=chunk)):
             if not values.size:
-                values = np.zeros((len(hashes), len(vector)), np.float32)
-            values[rows_of[sha256]] = vector
-            present[rows_of[sha256]] = True
+                values = np.zeros((len(hashes), vectors.shape[1]), np.float32)
+            rows = [row for sha256 in found for row in rows_of[sha256]]
+            values[rows] = vectors.repeat([len(rows_of[sha256]) for sha256 in found], axis=0)
+            present[rows] = True
     return Vectors(values, present)

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 import numpy as np
 from django.db.models import QuerySet
 
-from regions.models import City, Region
-from training.backbones.prefetch import in_groups
+from regions.models import Region
 from training.backbones.views import ImageKind
-from training.embeddings import QUERY_SIZE, STORED_TYPE, Part, Vectors
+from training.embeddings import Part, Vectors, vector_batches
 
 
-def _unit(values: np.ndarray) -> np.ndarray:
-    return values / np.maximum(np.linalg.norm(values, axis=1, keepdims=True), 1e-12)
+def unit_rows(values: np.ndarray) -> np.ndarray:
+    """A row of zeros stays one."""
+    return values / np.maximum(np.linalg.norm(values, axis=1, keepdims=True), 1e-6)
 
 
 @dataclass(frozen=True)
@@ -28,8 +28,8 @@ class RegionVectors:
 
     def fused(self) -> Vectors:
         """The branches added, as in the paper, at unit length. Only the ``embedding`` part shares one space."""
-        branches = [_unit(branch.values) for branch in (self.satellite, self.street) if branch.values.size]
-        values = _unit(np.sum(branches, axis=0)) if branches else self.satellite.values
+        branches = [unit_rows(branch.values) for branch in (self.satellite, self.street) if branch.values.size]
+        values = unit_rows(np.sum(branches, axis=0)) if branches else self.satellite.values
         return Vectors(values, self.satellite.present | self.street.present)
 
 
@@ -39,12 +39,9 @@ def _branch(
     """The mean of each region's images of one kind, and their number."""
     path = "satellite__embeddings" if kind == "satellite" else "photos__image__embeddings"
     stored = regions.filter(**{f"{path}__encoder": encoder, f"{path}__kind": kind})
-    found = stored.values_list("pk", f"{path}__{part}").iterator(QUERY_SIZE)
     sums = np.zeros((len(region_ids), 0), np.float32)
     counts = np.zeros(len(region_ids), np.int64)
-    for chunk in in_groups(found, QUERY_SIZE):
-        owners, blobs = zip(*chunk, strict=True)
-        values = np.frombuffer(b"".join(blobs), STORED_TYPE).reshape(len(blobs), -1).astype(np.float32)
+    for owners, values in vector_batches(stored.values_list("pk", f"{path}__{part}")):
         if not sums.size:
             sums = np.zeros((len(region_ids), values.shape[1]), np.float32)
         rows = np.searchsorted(region_ids, owners)
@@ -56,11 +53,9 @@ def _branch(
     return Vectors(sums, counts > 0), counts
 
 
-def region_vectors(
-    city: City, encoder: str, part: Part = "embedding", *, only: Sequence[int] | None = None
-) -> RegionVectors:
-    """From the cache alone; ``only`` takes some of the city's region keys. Memory does not grow with the photos."""
-    wanted = city.regions.all() if only is None else Region.objects.filter(pk__in=only)
+def region_vectors(keys: Sequence[int], encoder: str, part: Part = "embedding") -> RegionVectors:
+    """Of a batch of regions, from the cache alone. Memory does not grow with the photos."""
+    wanted = Region.objects.filter(pk__in=keys)
     region_ids = np.fromiter(wanted.order_by("pk").values_list("pk", flat=True), np.int64)
     satellite, _ = _branch(wanted, region_ids, "satellite", encoder, part)
     street, photo_count = _branch(wanted, region_ids, "photo", encoder, part)

@@ -10,7 +10,6 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import date
-from itertools import islice
 from pathlib import Path
 from typing import Any
 from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
@@ -24,10 +23,11 @@ from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.loader import MigrationLoader
 
 from regions.errors import UserError
-from regions.images import image_path
+from regions.images import COPIES, image_path
 from regions.models import Image
 from regions.progress import Progress
 from regions.storage import UPLOADS, stored_files
+from training.backbones.prefetch import in_groups
 from urbanportal.schema import migrate_if_needed
 
 BATCH = 1000
@@ -88,7 +88,7 @@ def write_backup(path: Path, progress: Progress, *, with_files: bool = True) -> 
 
 def _save_files(archive: ZipFile, images: set[str], progress: Progress) -> None:
     """``images`` are those that the saved rows use, so a backup without one of them would not be whole."""
-    names = sorted(images.union(stored_files("")))
+    names = sorted(images.union(name for name in stored_files("") if not name.startswith(f"{COPIES}/")))
     for done, name in enumerate(names):
         progress("Saving files", done, len(names))
         try:
@@ -143,7 +143,7 @@ def _load_rows(archive: ZipFile, tables: dict[str, Any], progress: Progress) -> 
             for field in fields.values():
                 vars(field).update(auto_now=False, auto_now_add=False)
             with archive.open(f"rows/{table}.jsonl") as lines:
-                while rows := [json.loads(line) for line in islice(lines, BATCH)]:
+                for rows in in_groups(map(json.loads, lines), BATCH):
                     model._base_manager.bulk_create(
                         model(**{name: fields[name].to_python(value) for name, value in row.items()}) for row in rows
                     )

@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from django.db.models import F, OuterRef, Subquery
 from drf_spectacular.utils import extend_schema
 from rest_framework.exceptions import NotFound
 from rest_framework.permissions import AllowAny
@@ -13,15 +12,14 @@ from rest_framework.views import APIView
 from perception.calibrations import find_calibration, named_category
 from perception.describing import describe_calibration
 from perception.explaining import explain
-from perception.models import Category, PhotoScore
+from perception.models import Category
+from perception.photo_choices import offered_photos
 from perception.sides import Side, describe_side
 from perception.uploads import visible_uploads
 from perception.urbanalign.concepts import PRESETS
 from perception.web import serializers as shapes
 from regions.access import visible_city
 from regions.models import City
-
-PHOTOS_OFFERED = 24
 
 
 def _city(request: Request, query: dict[str, Any]) -> City | None:
@@ -48,7 +46,11 @@ class Comparisons(APIView):
     """Which of two streets wins in a category, and why."""
 
     permission_classes = [AllowAny]
-    throttle_scope = "model"
+    throttle_scope = "comparison"
+
+    def _count_model_use(self) -> None:
+        self.throttle_scope = "model"
+        self.check_throttles(self.request)
 
     @extend_schema(parameters=[shapes.ComparisonQuery], responses=shapes.Comparison)
     def get(self, request: Request) -> Response:
@@ -56,7 +58,8 @@ class Comparisons(APIView):
         city = _city(request, query)
         category = named_category(query["category"], _offered_categories(city))
         sides = [_side(request, city, query, name) for name in ("left", "right")]
-        return Response(explain(request.user, city, category, sides), headers={"Cache-Control": "private, no-store"})
+        explained = explain(request.user, city, category, sides, self._count_model_use)
+        return Response(explained, headers={"Cache-Control": "private, no-store"})
 
 
 class Categories(APIView):
@@ -84,13 +87,5 @@ class PhotoChoices(APIView):
     def get(self, request: Request, name: str) -> Response:
         city = visible_city(request.user, name)
         query = shapes.validated(shapes.PhotosQuery, request.query_params)
-        photos = city.photos.filter(code__icontains=query["q"])
-        if query["q"] and (exact := photos.filter(code=query["q"])):
-            return Response([describe_side(photo) for photo in exact])
-        if query["order"] == "random":
-            return Response([describe_side(photo) for photo in photos.order_by("?")[:PHOTOS_OFFERED]])
-        calibration = city.calibrations.filter(category__name=query["category"]).on_map().first()
-        scores = PhotoScore.objects.filter(calibration=calibration, photo=OuterRef("pk")).values("score")
-        order = (F("score").desc if query["order"] == "highest" else F("score").asc)(nulls_last=True)
-        ranked = photos.annotate(score=Subquery(scores)).order_by(order, "code")
-        return Response([describe_side(photo) for photo in ranked[:PHOTOS_OFFERED]])
+        photos = offered_photos(city, query["order"], query["category"], query["q"])
+        return Response([describe_side(photo) for photo in photos])

@@ -29,7 +29,7 @@ def recording(city: City, report: Report, **facts: Any) -> Iterator[Import]:
         record.report = report.as_json() | facts
         record.save(update_fields=["report"])
         transaction.set_rollback(not (report.added or report.replaced))
-    city.refresh_from_db(fields=["revision"])
+    city.refresh_from_db(fields=["revision", "data_changed_at"])
 
 
 @contextmanager
@@ -61,6 +61,9 @@ def insert_rows(model: type[models.Model], rows: pd.DataFrame, **shared: Any) ->
     ]
     remaining = zip(*values, strict=False)
     with connection.cursor() as cursor:
+        if connection.vendor == "sqlite" and len(rows) >= BATCH:
+            # With the default cache of 2 MB, the same index pages would be written out again and again.
+            cursor.execute("PRAGMA cache_size=-64000")
         while batch := list(islice(remaining, BATCH)):
             cursor.executemany(f"INSERT INTO {table} ({names}) VALUES ({', '.join(['%s'] * len(fields))})", batch)
 

@@ -4,6 +4,7 @@ from django.conf import settings
 from django.contrib.auth.base_user import AbstractBaseUser
 from django.contrib.auth.models import AnonymousUser
 from django.contrib.gis.db import models
+from django.utils import timezone
 
 from regions.errors import UserError
 
@@ -46,6 +47,7 @@ class City(models.Model):
     north = models.FloatField(null=True, blank=True)
     revision = models.PositiveIntegerField(default=0)
     created_at = models.DateTimeField(auto_now_add=True)
+    data_changed_at = models.DateTimeField(default=timezone.now, help_text="By an import or a removal, not by results.")
 
     objects = CityQuerySet.as_manager()
 
@@ -56,10 +58,14 @@ class City(models.Model):
     def __str__(self) -> str:
         return self.title
 
-    def touch(self) -> None:
-        """Call in the transaction that changes what the map shows: caches and open maps follow the revision."""
-        City.objects.filter(pk=self.pk).update(revision=models.F("revision") + 1)
-        self.refresh_from_db(fields=["revision"])
+    def touch(self, *, same_data: bool = False) -> None:
+        """Call in the transaction that changes what the map shows: caches and open maps follow the revision.
+
+        With ``same_data`` only results or settings changed, and what was worked out from the imported rows is kept.
+        """
+        data = {} if same_data else {"data_changed_at": timezone.now()}
+        City.objects.filter(pk=self.pk).update(revision=models.F("revision") + 1, **data)
+        self.refresh_from_db(fields=["revision", "data_changed_at"])
 
 
 class Import(models.Model):

@@ -12,9 +12,11 @@ from perception.importers.ratings import import_ratings
 from perception.layers import perception_layers, region_perception
 from perception.models import PhotoScore, VLMAnswer
 from perception.urbanalign.concepts import PRESETS
+from perception.urbanalign.scoring import concept_scores
 from perception.urbanalign.starter import digests, load_starter
 from regions.removal import delete_city
 from tests.perception.streets import ScriptedVLM, encode_texts
+from training.embeddings import load_vectors
 
 
 @pytest.fixture
@@ -76,7 +78,7 @@ def test_without_labels_every_preset_is_a_layer_and_a_second_run_only_scores_new
     assert list(layers) == [f"perception:{name}" for name in PRESETS]
     safety = layers["perception:safety"]
     means = dict(safety.values())
-    photos = dict(safety.photo_values(list(leafy.photos.values_list("pk", flat=True))))
+    photos = {key: score for key, score in safety.photo_values() if leafy.photos.filter(pk=key).exists()}
     assert means[leafy.pk] == pytest.approx(np.mean(list(photos.values()))) and means[leafy.pk] > means[bare.pk]
     high, low = region_perception(leafy)[0], region_perception(bare)[0]
     assert (high["score"], high["photo_count"]) == (pytest.approx(means[leafy.pk]), 10)
@@ -146,3 +148,23 @@ def test_refit_starter_writes_a_starter_that_knows_its_photos(city, table, tmp_p
     starter = load_starter(tmp_path)
     assert set(starter.calibrators) == set(PRESETS) and starter.reports["lively"]["ratings"] == 14
     assert starter.has_seen(["p03", "p04", city.photos.get(code="p03").image_id]).tolist() == [True, False, True]
+
+
+def test_a_city_larger_than_the_sample_keeps_every_label_and_scores_every_photo(city, vote, calibrate, monkeypatch):
+    monkeypatch.setattr("perception.city_photos.SAMPLE", 3)
+    monkeypatch.setattr("perception.photo_scores.QUERY_SIZE", 7)
+    vote(city, 12)
+    calibrate(city, category="safety")
+
+    fitted, voted_on = (
+        city.calibrations.get(),
+        {key for pair in city.votes.values_list("left", "right") for key in pair},
+    )
+    assert fitted.report["votes"] == city.votes.count()
+    assert voted_on <= set(fitted.photo_ids) and len(fitted.photo_ids) <= len(voted_on) + 3 < city.photos.count()
+    calibrator, photos = calibrator_of(fitted), list(city.photos.order_by("pk"))
+    vectors = load_vectors([photo.image_id for photo in photos], "photo", fitted.encoder).values
+    scores = concept_scores(vectors, calibrator.axes)
+    chance = 100 / (1 + np.exp(-calibrator.slope * (scores - 5.5) @ calibrator.weights))
+    np.testing.assert_allclose(fitted.scores.order_by("photo").values_list("score", flat=True), chance)
+    np.testing.assert_allclose(fitted.typical, scores.mean(0))

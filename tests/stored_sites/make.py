@@ -54,7 +54,9 @@ def main(target):
             cli.main()
         with closing(sqlite3.connect("site/home/portal.sqlite3")) as database:
             database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-        shutil.copytree("site", "kept", ignore=shutil.ignore_patterns("reserve", "broker", "*.lock", "*-wal", "*-shm"))
+        shutil.copytree(
+            "site", "kept", ignore=shutil.ignore_patterns("reserve", "broker", "cache", "*.lock", "*-wal", "*-shm")
+        )
         shutil.make_archive(str(target.with_suffix("")), "zip", "kept")
 
 

@@ -11,6 +11,7 @@ import pytest
 from tests.site import new_site
 
 STORED = sorted(Path(__file__).parent.glob("*.zip"))
+BACKUPS = sorted(Path(__file__).parent.glob("backups/*.zip"))
 
 
 @pytest.mark.parametrize("stored", STORED, ids=lambda path: path.stem)
@@ -30,3 +31,12 @@ def test_a_stored_site_opens_and_exports_what_it_did(stored, tmp_path):
         assert site.admin.get("/api/compare", params=pair).json()["winner"] in ("left", "right")
     for image in (tmp_path / "home/files/images").glob("*/*"):
         assert hashlib.sha256(image.read_bytes()).hexdigest() == image.name
+
+
+@pytest.mark.parametrize("backup", BACKUPS, ids=lambda path: path.stem)
+def test_an_earlier_releases_backup_of_its_stored_site_restores(backup, tmp_path):
+    with new_site(tmp_path / "home", URBANPORTAL_ENCODER="encoder") as site:
+        site.run("restore", backup)
+        site.run("export", "ely", "perception", tmp_path / "perception.csv")
+    then = pd.read_csv(BytesIO(ZipFile(backup.parents[1] / backup.name).read("perception.csv")))
+    pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "perception.csv")[then.columns], then)

@@ -1,13 +1,19 @@
 import numpy as np
 import pytest
+from django.core.files.base import ContentFile
+from django.core.files.storage import default_storage
 
 from regions.errors import UnavailableError
-from regions.images import open_image
+from regions.images import copies_path, open_image
+from regions.removal import take_down_photo
+from regions.storage import stored_files
+from training.backbones.views import cut_views
 from training.embeddings import load_vectors
 from training.encoders import load_encoder
 from training.interactive import ask
 from training.models import Embedding, ModelRequest
 from training.region_vectors import region_vectors
+from training.view_copies import copied_views
 
 
 def test_each_image_is_encoded_once_and_read_back_in_the_order_asked(town, run_job, tiny_encoder):
@@ -23,7 +29,7 @@ def test_each_image_is_encoded_once_and_read_back_in_the_order_asked(town, run_j
 
 def test_a_region_averages_its_own_photos(town, run_job, tiny_encoder):
     run_job("embed", town)
-    vectors = region_vectors(town, tiny_encoder)
+    vectors = region_vectors([region.pk for region in town.regions.all()], tiny_encoder)
     for row, region in enumerate(town.regions.order_by("pk")):
         blobs = Embedding.objects.filter(image__photos__region=region).values_list("embedding", flat=True)
         assert vectors.photo_count[row] == len(blobs)
@@ -48,3 +54,19 @@ def test_a_page_gets_a_warm_models_answer(warm_worker, tiny_encoder):
 def test_a_page_is_told_when_no_worker_is_running(db):
     with pytest.raises(UnavailableError, match="no worker is running"):
         ask("training.encoders.encode_texts", encoder="any", texts=[])
+
+
+def test_a_copy_gives_the_same_views_without_the_original_and_goes_with_it(
+    town, monkeypatch, django_capture_on_commit_callbacks
+):
+    photo = town.photos.first()
+    expected = cut_views(open_image(photo.image_id, 64), "photo", 32)
+    np.testing.assert_array_equal(copied_views(photo.image_id, "photo", 32), expected)
+    (name,) = stored_files(copies_path(photo.image_id))
+    default_storage.save(name, ContentFile(default_storage.open(name).read(500)))
+    np.testing.assert_array_equal(copied_views(photo.image_id, "photo", 32), expected)
+    monkeypatch.setattr("training.view_copies.open_image", None)
+    np.testing.assert_array_equal(copied_views(photo.image_id, "photo", 32), expected)
+    with django_capture_on_commit_callbacks(execute=True):
+        take_down_photo(photo)
+    assert stored_files(copies_path(photo.image_id)) == []

@@ -86,7 +86,7 @@ def add_version(known, number=1, *, live=True, encoder=None):
             )
     if live:
         LiveVersion.objects.update_or_create(city=known.city, defaults={"version": version})
-        known.city.touch()
+        known.city.touch(same_data=True)
     return version
 
 

@@ -65,7 +65,8 @@ class Int8Block(nn.Module):
         """Attention runs in the precision of ``tokens``."""
         stream = tokens.float()
         qkv = self.qkv(layer_norm(stream, *self.norms[0])).to(tokens.dtype)
-        attended = scaled_dot_product_attention(*qkv.unflatten(2, (3, self.heads, -1)).permute(2, 0, 3, 1, 4), mask)
+        query, key, value = qkv.unflatten(2, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
+        attended = scaled_dot_product_attention(query, key, value, mask)
         stream = self.mix(attended.transpose(1, 2).flatten(2).float()).add_(stream)
         hidden = self.activation(self.widen(layer_norm(stream, *self.norms[1])))
         return self.narrow(hidden).add_(stream).to(tokens.dtype)

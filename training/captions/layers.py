@@ -2,12 +2,13 @@
 
 from functools import partial
 
-from django.db.models import Avg, FloatField, QuerySet
+from django.db.models import Avg, Exists, FloatField, OuterRef, QuerySet
 from django.db.models.fields.json import KeyTextTransform
 from django.db.models.functions import Cast
 
 from regions.layers import Layer
 from regions.models import City, Photo
+from training.models import StreetShares
 from training.urbanvlp.captions.features import FEATURES
 
 NOTE = "The mean share of the view in a region's street photos."
@@ -15,11 +16,12 @@ APPROXIMATE = " Approximate: estimated without a segmentation model, so small th
 
 
 def feature_layers(city: City) -> list[Layer]:
-    photos = city.photos.filter(image__street_shares__isnull=False)
-    kinds = set(photos.values_list("image__street_shares__is_approximate", flat=True).distinct())
-    if not kinds:
+    # From the shares' side: most of a large city's photos have none.
+    measured = StreetShares.objects.filter(Exists(city.photos.filter(image=OuterRef("image"))))
+    if not measured.exists():
         return []
-    is_approximate = any(kinds)
+    photos = city.photos.filter(image__street_shares__isnull=False)
+    is_approximate = measured.filter(is_approximate=True).exists()
     return [
         Layer(
             key=f"feature:{name}",
@@ -43,5 +45,5 @@ def _region_values(photos: QuerySet[Photo], name: str) -> list[tuple[int, float]
     return list(means.values_list("region_id", "percent"))
 
 
-def _photo_values(photos: QuerySet[Photo], name: str, keys: list[int]) -> list[tuple[int, float]]:
-    return list(photos.filter(pk__in=keys).annotate(percent=_share(name) * 100).values_list("pk", "percent"))
+def _photo_values(photos: QuerySet[Photo], name: str) -> list[tuple[int, float]]:
+    return list(photos.annotate(percent=_share(name) * 100).values_list("pk", "percent"))

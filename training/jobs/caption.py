@@ -68,7 +68,7 @@ def _measure(job: Run, targets: list[Target]) -> str:
     try:
         count = measure_shares([target.image for target in targets], job.progress)
     finally:
-        job.city.touch()
+        job.city.touch(same_data=True)
     return f"Measured the street features of {count:,} photos."
 
 

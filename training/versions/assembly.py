@@ -9,7 +9,8 @@ from django.db.models import QuerySet
 
 from regions.errors import UserError
 from regions.models import City, CityIndicator, Observation
-from training.embeddings import Vectors
+from training.backbones.prefetch import in_groups
+from training.embeddings import QUERY_SIZE, Vectors
 from training.region_vectors import region_vectors
 from training.urbanvlp.prediction.estimation import why_not_fit
 from training.urbanvlp.prediction.inputs import Labels, Modality, Regions
@@ -57,7 +58,7 @@ def assemble(city: City, encoder: str, others: Sequence[City] = ()) -> Assembly:
     table = np.vstack(tables)
     region_ids = table[:, 0].astype(np.int64)
     numbers = np.repeat(range(len(cities)), [len(part) for part in tables])
-    satellite, photos = _modalities(cities, encoder, region_ids)
+    satellite, photos = _modalities(encoder, region_ids)
     regions = Regions(table[:, 1:3], table[:, 3], numbers, satellite, photos)
     sources, _ = choose_sources(city, others)
     targets = [Target(pooled[0], _labels(pooled, region_ids)) for pooled in sources]
@@ -119,17 +120,32 @@ def _labels(sources: list[CityIndicator], region_ids: np.ndarray) -> Labels:
     return Labels(_rows(region_ids, ids.astype(np.int64)), values, sample_size, covered, sources[0].is_total)
 
 
-def _modalities(cities: list[City], encoder: str, region_ids: np.ndarray) -> list[Modality | None]:
-    """Satellite, then photos."""
-    pieces: tuple[list[tuple[np.ndarray, ...]], ...] = ([], [])
-    for city in cities:
-        embedding, detail = (region_vectors(city, encoder, part) for part in ("embedding", "detail"))
+def _modalities(encoder: str, region_ids: np.ndarray) -> list[Modality | None]:
+    """Satellite, then photos. Each batch goes straight to its place, so the features are in memory only once."""
+    stacks = {"satellite": _Stack(len(region_ids)), "street": _Stack(len(region_ids))}
+    for keys in in_groups(region_ids.tolist(), QUERY_SIZE):
+        embedding, detail = (region_vectors(keys, encoder, part) for part in ("embedding", "detail"))
         rows = _rows(region_ids, embedding.region_ids)
-        pairs: list[tuple[Vectors, Vectors]] = [
-            (embedding.satellite, detail.satellite),
-            (embedding.street, detail.street),
-        ]
-        for found, (main, rest) in zip(pieces, pairs, strict=True):
-            if main.present.any():
-                found.append((rows[main.present], main.values[main.present], rest.values[main.present]))
-    return [Modality(*map(np.concatenate, zip(*found, strict=True))) if found else None for found in pieces]
+        for branch, stack in stacks.items():
+            stack.add(rows, getattr(embedding, branch), getattr(detail, branch))
+    return [stack.modality() for stack in stacks.values()]
+
+
+class _Stack:
+    def __init__(self, most: int) -> None:
+        self.most, self.count = most, 0
+        self.arrays: list[np.ndarray] = []
+
+    def add(self, rows: np.ndarray, embedding: Vectors, detail: Vectors) -> None:
+        present = embedding.present & detail.present
+        if not present.any():
+            return
+        parts = [rows[present], embedding.values[present], detail.values[present]]
+        # Room that is never written to takes no memory.
+        self.arrays = self.arrays or [np.empty((self.most, *part.shape[1:]), part.dtype) for part in parts]
+        for array, part in zip(self.arrays, parts, strict=True):
+            array[self.count : self.count + len(part)] = part
+        self.count += len(parts[0])
+
+    def modality(self) -> Modality | None:
+        return Modality(*(array[: self.count] for array in self.arrays)) if self.count else None

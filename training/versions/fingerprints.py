@@ -4,6 +4,9 @@ import hashlib
 from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
+
+from regions.kept import kept_arrays
 from regions.models import City, Observation
 from training.models import ModelVersion
 
@@ -30,7 +33,7 @@ def labels_fingerprint(city: City) -> str:
 def images_fingerprint(city: City) -> str:
     satellite = city.regions.order_by("pk").values_list("pk", "satellite_id")
     photos = city.photos.exclude(region=None).order_by("region_id", "image_id").values_list("region_id", "image_id")
-    return digest([digest(satellite), digest(photos)])
+    return digest([digest(satellite.iterator()), digest(photos.iterator())])
 
 
 def fingerprints(city: City) -> dict[str, str]:
@@ -38,7 +41,8 @@ def fingerprints(city: City) -> dict[str, str]:
 
 
 def changes_since(version: ModelVersion) -> list[str]:
-    """What has changed in the version's own city, in the planner's words. It reads every label, so cache it."""
-    now = fingerprints(version.city)
+    """What has changed in the version's own city, in the planner's words."""
+    city = City.objects.get(pk=version.city_id)
+    now = kept_arrays(city, "fingerprints", lambda: {key: np.array([text]) for key, text in fingerprints(city).items()})
     titles = {"labels": "observed values", "images": "images"}
-    return [title for key, title in titles.items() if version.inputs.get(key) != now[key]]
+    return [title for key, title in titles.items() if version.inputs.get(key) != now[key][0]]

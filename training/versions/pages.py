@@ -9,6 +9,7 @@ from django.views.decorators.http import require_POST, require_safe
 
 from regions.access import admin_only, visible_city
 from regions.errors import UserError
+from regions.kept import kept
 from training.models import Estimate, ModelVersion
 from training.versions.figures import Residuals, residual_map, scatter_plot, short_number
 from training.versions.fingerprints import changes_since
@@ -48,7 +49,7 @@ def version_page(request: HttpRequest, name: str, number: int) -> HttpResponse:
         "estimate": estimate,
     }
     if estimate:
-        context |= _score_table(estimate) | _figures(estimate)
+        context |= _score_table(estimate) | kept(version.city, "figures", lambda: _figures(estimate), estimate.pk)
     return render(request, "versions/version.html", context)
 
 

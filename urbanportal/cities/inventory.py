@@ -4,13 +4,15 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
-from django.core.cache import cache
-from django.db.models import Count, Exists, OuterRef
+from django.db.models import Count
 from django.template.defaultfilters import pluralize
 from django.urls import reverse
 
 from perception.label_counts import LabelCounts
-from perception.models import Calibration, PhotoScore, Rating
+from perception.layers import scores_stamp
+from perception.models import Calibration
+from perception.photo_scores import unscored_photos
+from regions.kept import kept
 from regions.models import City, CityIndicator
 from regions.sources.catalogue import SOURCES
 from training.models import Job, ModelVersion, ScoredCaption
@@ -45,12 +47,16 @@ def counted(count: int, noun: str) -> str:
 class Inventory:
     def __init__(self, city: City) -> None:
         self.city = city
-        self.regions, self.imaged = city.regions.aggregate(all=Count("pk"), imaged=Count("satellite")).values()
-        photos = city.photos.aggregate(all=Count("pk"), regions=Count("region", distinct=True))
-        self.photos, self.photographed = photos.values()
-        self.votes, self.ratings = city.votes.count(), Rating.objects.filter(photo__city=city).count()
+        self.regions, self.imaged, self.photos, self.photographed = kept(city, "counts", self._count)
+        self.labels = LabelCounts.of(city)
+        self.votes, self.ratings = self.labels.votes.total(), self.labels.ratings.total()
         self.version = ModelVersion.objects.filter(live__city=city).first()
         self.calibrations = list(Calibration.objects.filter(city=city).on_map())
+
+    def _count(self) -> list[int]:
+        regions = self.city.regions.aggregate(all=Count("pk"), imaged=Count("satellite"))
+        photos = self.city.photos.aggregate(all=Count("pk"), regions=Count("region", distinct=True))
+        return [*regions.values(), *photos.values()]
 
     @cached_property
     def indicators(self) -> list[CityIndicator]:
@@ -60,25 +66,18 @@ class Inventory:
             own.select_related("indicator").annotate(count=Count("observations")).order_by("indicator", "-year")
         )
 
-    def _changes(self, version: ModelVersion) -> list[str]:
-        key = f"changes:{self.city.pk}:{self.city.created_at.timestamp()}:{self.city.revision}:{version.pk}"
-        return cache.get_or_set(key, lambda: changes_since(version)) or []
-
     @cached_property
     def prediction_changes(self) -> list[str]:
-        return self._changes(self.version) if self.version else []
+        return changes_since(self.version) if self.version else []
 
     @cached_property
     def perception_changes(self) -> list[str]:
         if not self.calibrations:
             return []
-        scores = PhotoScore.objects.filter(
-            calibration=self.calibrations[0], photo=OuterRef("pk"), image=OuterRef("image")
-        )
-        labels = LabelCounts.of(self.city)
+        first = self.calibrations[0]
         changes = {
-            "photos": self.city.photos.filter(~Exists(scores)).exists(),
-            "votes or ratings": any(map(labels.have_changed_since, self.calibrations)),
+            "photos": kept(self.city, "unscored", unscored_photos(first).exists, (first.pk, scores_stamp())),
+            "votes or ratings": any(map(self.labels.have_changed_since, self.calibrations)),
         }
         return [what for what, has_changed in changes.items() if has_changed]
 
@@ -172,7 +171,7 @@ class Inventory:
     def _build_step(self) -> Step | None:
         """Never a build that would only repeat the last one."""
         newest = self.city.versions.first()
-        if newest and newest != self.version and self.prediction_changes and not self._changes(newest):
+        if newest and newest != self.version and self.prediction_changes and not changes_since(newest):
             text = f"Version {newest.number} has the latest data, but is not the one on the map."
             return Step("versions", "Choose a model version", text)
         lacks_predictions = self.indicators and not self.version

@@ -22,9 +22,10 @@ LATEST_JOBS = 6
 PHOTOS_PER_PAGE = 48
 
 
-def _per_city(rows: QuerySet, field: str = "pk") -> Coalesce:
+def _per_city(rows: QuerySet, distinct: str = "") -> Coalesce:
     own = rows.filter(city=OuterRef("pk")).order_by().values("city")
-    return Coalesce(Subquery(own.annotate(count=Count(field, distinct=True)).values("count")), 0)
+    count = Count(distinct, distinct=True) if distinct else Count("*")
+    return Coalesce(Subquery(own.annotate(count=count).values("count")), 0)
 
 
 @admin_only
@@ -94,7 +95,8 @@ def overview(request: HttpRequest, name: str) -> HttpResponse:
 def photos(request: HttpRequest, name: str) -> HttpResponse:
     city = visible_city(request.user, name)
     words = request.GET.get("q", "").replace("\0", "").strip()
-    found = city.photos.filter(Q(code__icontains=words) | Q(region__code=words) | Q(credit__icontains=words))
+    matching = Q(code__icontains=words) | Q(region__code=words) | Q(credit__icontains=words)
+    found = city.photos.filter(matching) if words else city.photos.all()
     page = Paginator(found.select_related("region").order_by("code"), PHOTOS_PER_PAGE).get_page(request.GET.get("page"))
     return render(request, "cities/photos.html", {"city": city, "photos": page, "words": words})
 
@@ -108,7 +110,7 @@ def access(request: HttpRequest, name: str) -> HttpResponse:
             # Only these columns: a job may be counting up the revision meanwhile.
             form.save(commit=False).save(update_fields=["title", "is_public"])
             form.save_m2m()
-            city.touch()
+            city.touch(same_data=True)
         messages.success(
             request, f"Saved. {form.instance.title} is {'public' if form.instance.is_public else 'private'}."
         )

@@ -44,6 +44,7 @@ def city_layers(city: City) -> list[Layer]:
 def _measure_layers(measure: CityMeasure) -> Iterator[Layer]:
     name, title = measure.indicator.name, measure.indicator.title
     observed, estimate = measure.observed, measure.estimate
+    fitted = (estimate.pk, estimate.version.created_at.timestamp()) if estimate else ()
     if estimate:
         yield Layer(
             f"predicted:{name}",
@@ -53,6 +54,7 @@ def _measure_layers(measure: CityMeasure) -> Iterator[Layer]:
             estimate.unit,
             estimate.is_total,
             note="Made without the region's own observed value.",
+            stamp=fitted,
         )
     if observed:
         yield Layer(
@@ -63,6 +65,7 @@ def _measure_layers(measure: CityMeasure) -> Iterator[Layer]:
             observed.unit,
             observed.is_total,
             note=", ".join(str(part) for part in (measure.source, observed.year) if part),
+            stamp=observed.pk,
         )
     if estimate and observed and (estimate.unit, estimate.is_total) == (observed.unit, observed.is_total):
         yield Layer(
@@ -74,6 +77,7 @@ def _measure_layers(measure: CityMeasure) -> Iterator[Layer]:
             estimate.is_total,
             is_diverging=True,
             note="Predicted minus observed: above zero, the model is too high.",
+            stamp=fitted,
         )
     if estimate:
         yield Layer(
@@ -83,6 +87,7 @@ def _measure_layers(measure: CityMeasure) -> Iterator[Layer]:
             lambda: estimate.predictions.values_list("region_id", F("high") - F("low")),
             estimate.unit,
             note="The width of the 90 % interval: wider is less sure.",
+            stamp=fitted,
         )
 
 

@@ -1,15 +1,16 @@
 """A city's regions or districts in memory, in key order: the order of every column of values."""
 
 import hashlib
-from collections.abc import Iterable
-from functools import cached_property, lru_cache
+import json
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import shapely
-from django.db.models import Count, Max, QuerySet, Sum
+from django.db.models import QuerySet
 
 from regions.geometry import read_shapes
+from regions.kept import Arrays, kept_arrays
 from regions.models import City
 from urbanportal.map.shapes import pack_shapes
 
@@ -22,22 +23,33 @@ def to_equal_area(shapes: Any) -> Any:
 
 
 class Outlines:
-    def __init__(self, rows: QuerySet[Any], name_field: str) -> None:
-        self.rows = rows
-        named = dict(rows.order_by("pk").values_list("pk", name_field))
-        self.keys = np.fromiter(named, np.int64, len(named))
-        self.names: list[str] = list(named.values())
+    def __init__(self, city: City, rows: QuerySet[Any], name_field: str) -> None:
+        self.rows, self._name_field = rows, name_field
+        self._stored = kept_arrays(city, f"outlines of {rows.model._meta.db_table}", self._read)
+        self.keys = self._stored["keys"]
+        self.stamp = str(self._stored["stamp"][0])
+        """Changes with the outlines, but not with their values, so that geometry is sent once."""
+
+    def _read(self) -> Arrays:
+        named = dict(self.rows.order_by("pk").values_list("pk", self._name_field))
+        self.keys, names = np.fromiter(named, np.int64, len(named)), list(named.values())
+        packed = pack_shapes(self.keys, self.shapes, {"names": names})
+        return {
+            "keys": self.keys,
+            "names": np.frombuffer(json.dumps(names).encode(), np.uint8),
+            "packed": np.frombuffer(packed, np.uint8),
+            "stamp": np.array([hashlib.sha256(packed).hexdigest()[:16]]),
+        }
 
     def __len__(self) -> int:
         return len(self.keys)
 
-    def column(self, values: Iterable[tuple[int, float]]) -> np.ndarray:
-        """``(primary key, value)`` pairs as one value for each outline; NaN is missing."""
-        pairs = np.fromiter(values, [("key", np.int64), ("value", np.float64)])
-        pairs = pairs[np.isin(pairs["key"], self.keys) & np.isfinite(pairs["value"])]
-        column = np.full(len(self), np.nan)
-        column[np.searchsorted(self.keys, pairs["key"])] = pairs["value"]
-        return column
+    def packed(self) -> bytes:
+        return self._stored["packed"].tobytes()
+
+    @cached_property
+    def names(self) -> list[str]:
+        return json.loads(self._stored["names"].tobytes())
 
     @cached_property
     def shapes(self) -> np.ndarray:
@@ -54,19 +66,3 @@ class Outlines:
     def tree(self) -> shapely.STRtree:
         """Of the shapes in an equal-area projection."""
         return shapely.STRtree(to_equal_area(self.shapes))
-
-    @cached_property
-    def packed(self) -> bytes:
-        return pack_shapes(self.keys, self.shapes, {"names": self.names})
-
-
-def regions_stamp(city: City) -> str:
-    """Changes with the regions, but not with their values, so that geometry is read and sent once."""
-    sums = city.regions.aggregate(Count("pk"), Max("pk"), Sum("lon"), Sum("lat"), Sum("area_km2"))
-    figures = [f"{figure or 0:.12g}" for figure in sums.values()]
-    return hashlib.sha256(f"{city.pk} {city.created_at} {figures}".encode()).hexdigest()[:16]
-
-
-@lru_cache(maxsize=8)
-def region_outlines(city: City, stamp: str) -> Outlines:
-    return Outlines(city.regions.all(), "code")

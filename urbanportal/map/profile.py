@@ -36,15 +36,17 @@ def _indicators(state: Snapshot, region: Region) -> list[dict[str, Any]]:
     return rows
 
 
-def _places(region: Region) -> list[dict[str, Any]]:
+def _places(region: Region) -> dict[str, Any]:
     """The most common category first, each with a few of its names."""
-    names = defaultdict(list)
-    for category, name in region.places.order_by("name").values_list("category", "name"):
+    names, credits = defaultdict(list), set()
+    for category, name, credit in region.places.order_by("name").values_list("category", "name", "credit"):
         names[Place.Category(category).label].append(name)
-    return [
+        credits.add(credit)
+    groups = [
         {"category": category, "count": len(found), "names": list(filter(None, found))[:NAMES_PER_CATEGORY]}
         for category, found in sorted(names.items(), key=lambda group: (-len(group[1]), group[0]))
     ]
+    return {"places": groups, "place_credits": sorted(credits - {""})}
 
 
 def shown_caption(**subject: Any) -> dict[str, Any]:
@@ -55,13 +57,13 @@ def shown_caption(**subject: Any) -> dict[str, Any]:
 
 
 def region_profile(state: Snapshot, region: Region) -> dict[str, Any]:
+    photos = list(region.photos.order_by("pk").values_list("pk", flat=True)[:MAX_PHOTOS])
     return {
         "region": region,
         "indicators": _indicators(state, region),
         "perception": region_perception(region),
         **shown_caption(region=region, image=region.satellite_id or ""),
-        "photos": region.photos.order_by("pk").values_list("pk", flat=True)[:MAX_PHOTOS],
-        "photo_count": region.photos.count(),
-        "places": _places(region),
-        "place_credits": region.places.exclude(credit="").values_list("credit", flat=True).distinct(),
+        "photos": photos,
+        "photo_count": len(photos) if len(photos) < MAX_PHOTOS else region.photos.count(),
+        **_places(region),
     }

@@ -1,5 +1,6 @@
 """Roll a layer up to the city's districts, or every layer up to one area."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -34,7 +35,7 @@ def roll_up(state: Snapshot, overlaps: Overlaps, key: str, weight: str) -> tuple
 
 
 def present(value: float) -> float | None:
-    return float(value) if np.isfinite(value) else None
+    return float(value) if math.isfinite(value) else None
 
 
 def district_table(state: Snapshot, key: str, weight: str) -> dict[str, Any]:

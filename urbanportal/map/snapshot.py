@@ -1,18 +1,20 @@
 """What the map shows of a city at one revision, read from the database once for all visitors."""
 
-from datetime import datetime
-from functools import cached_property, lru_cache
+from collections.abc import Hashable
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from regions.errors import UserError
-from regions.layers import Layer
+from regions.kept import Arrays, kept, kept_arrays
+from regions.layers import Layer, column_of
 from regions.models import City
+from regions.photo_points import PhotoPoints
 from training.versions.fingerprints import changes_since
 from urbanportal.exports.tables import file_stem
 from urbanportal.map.layers import CityMeasure, city_layers, city_measures
-from urbanportal.map.outlines import Outlines, region_outlines, regions_stamp
+from urbanportal.map.outlines import Outlines
 from urbanportal.map.overlaps import Overlaps
 
 INDICATOR_GROUPS = ("Predicted", "Observed", "Error", "Uncertainty")
@@ -30,24 +32,18 @@ def layer_heading_with_unit(layer: Layer) -> str:
 class Snapshot:
     def __init__(self, city: City) -> None:
         self.city = city
-        self._columns: dict[str, np.ndarray] = {}
-        self._coverage: dict[str, np.ndarray] = {}
 
-    @cached_property
-    def stamp(self) -> str:
-        return regions_stamp(self.city)
-
-    @cached_property
+    @property
     def regions(self) -> Outlines:
-        return region_outlines(self.city, self.stamp)
+        return kept(self.city, "regions", lambda: Outlines(self.city, self.city.regions.all(), "code"))
 
-    @cached_property
+    @property
     def districts(self) -> Outlines:
-        return Outlines(self.city.districts.all(), "name")
+        return kept(self.city, "districts", lambda: Outlines(self.city, self.city.districts.all(), "name"))
 
-    @cached_property
+    @property
     def district_overlaps(self) -> Overlaps:
-        return Overlaps(self.regions, self.districts.tree.geometries)
+        return kept(self.city, "overlaps", lambda: Overlaps(self.regions, self.districts.tree.geometries))
 
     @cached_property
     def measures(self) -> dict[str, CityMeasure]:
@@ -63,7 +59,7 @@ class Snapshot:
         estimates = [measure.estimate for measure in self.measures.values() if measure.estimate]
         return {"version": estimates[0].version, "estimates": estimates} if estimates else None
 
-    @cached_property
+    @property
     def changes(self) -> list[str]:
         """What has changed since the live version was fitted. Slow on a large city, so no drawing waits for it."""
         return changes_since(self.model["version"]) if self.model else []
@@ -87,26 +83,40 @@ class Snapshot:
 
     def column(self, key: str) -> np.ndarray:
         """A value for each region; NaN is missing."""
-        if key not in self._columns:
-            self._columns[key] = self.regions.column(self.layer(key).values())
-        return self._columns[key]
+        layer = self.layer(key)
+
+        def read() -> Arrays:
+            return {"values": column_of(self.regions.keys, layer.values())}
+
+        return kept_arrays(self.city, ("layer", key), read, self._stamp(layer))["values"]
+
+    def photo_column(self, key: str) -> np.ndarray | None:
+        """A value for each photo, in a layer that has them."""
+        layer = self.layer(key)
+        if (values := layer.photo_values) is None:
+            return None
+
+        def read() -> Arrays:
+            return {"values": column_of(PhotoPoints(self.city).keys, values())}
+
+        return kept_arrays(self.city, ("photo layer", key), read, self._stamp(layer))["values"]
+
+    def _stamp(self, layer: Layer) -> Hashable:
+        return ("revision", self.city.revision) if layer.stamp is None else layer.stamp
 
     def coverage(self, key: str) -> np.ndarray:
         """The share of each region that its value speaks for: less than 1 where a source covers only part of it."""
-        if key not in self._coverage:
+
+        def read() -> np.ndarray:
             share = np.isfinite(self.column(key)).astype(float)
             kind, _, name = key.partition(":")
             if kind in ("observed", "error") and (observed := self.measures[name].observed):
                 covered = observed.observations.values_list("region_id", "covered_share")
-                share *= np.nan_to_num(self.regions.column(covered))
-            self._coverage[key] = share
-        return self._coverage[key]
+                share *= np.nan_to_num(column_of(self.regions.keys, covered))
+            return share
+
+        return kept(self.city, ("coverage", key), read, self._stamp(self.layer(key)))
 
 
 def snapshot(city: City) -> Snapshot:
-    return _snapshot(city, city.created_at, city.revision)
-
-
-@lru_cache(maxsize=8)
-def _snapshot(city: City, created_at: datetime, revision: int) -> Snapshot:
-    return Snapshot(city)
+    return kept(city, "snapshot", lambda: Snapshot(city), city.revision)

@@ -1,47 +1,54 @@
 """A faiss index of vectors by the primary keys of their rows."""
 
-from collections.abc import Iterable, Iterator
-from itertools import islice
-from typing import Any, TypeVar
+from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
+from django.db.models import Max
 
-BATCH_SIZE = 2000
+from regions.kept import Arrays
+from training.models import Embedding
+
 # Half precision is what the database keeps. Beyond this many vectors, a byte for each number halves time and memory.
 HALF_PRECISION_LIMIT = 200_000
 
-Item = TypeVar("Item")
+
+def embeddings_stamp() -> int | None:
+    """Changes when images are encoded, but not with a new caption or model version."""
+    return Embedding.objects.aggregate(last=Max("pk"))["last"]
 
 
-def in_batches(items: Iterable[Item]) -> Iterator[list[Item]]:
-    remaining = iter(items)
-    return iter(lambda: list(islice(remaining, BATCH_SIZE)), [])
+def index_arrays(batches: Iterable[tuple[Any, np.ndarray]], count: int) -> Arrays:
+    """What a ``VectorIndex`` reads, from ``batches`` of keys and unit vectors, about ``count`` in all."""
+    import faiss
+
+    index, keys = None, [np.zeros(0, np.int64)]
+    for batch_keys, vectors in batches:
+        if not len(vectors):
+            continue
+        if index is None:
+            kind = faiss.ScalarQuantizer.QT_fp16 if count <= HALF_PRECISION_LIMIT else faiss.ScalarQuantizer.QT_8bit
+            index = faiss.IndexScalarQuantizer(vectors.shape[1], kind, faiss.METRIC_INNER_PRODUCT)
+            # Later vectors may lie outside the range of the first batch.
+            index.sq.rangestat_arg = 0.3
+            index.train(vectors)
+        index.add(vectors)
+        keys.append(np.asarray(batch_keys))
+    return {"keys": np.concatenate(keys), **({} if index is None else {"index": faiss.serialize_index(index)})}
 
 
 class VectorIndex:
     """Every vector is compared with the query, so no neighbour is missed."""
 
-    def __init__(self, batches: Iterable[tuple[Any, np.ndarray]], count: int) -> None:
-        """``batches`` of keys and unit vectors, about ``count`` in all."""
-        self._index: Any = None
-        keys = [np.zeros(0, np.int64)]
-        for batch_keys, vectors in batches:
-            if len(vectors):
-                self._index = self._index or self._new_index(vectors, count)
-                self._index.add(vectors)
-                keys.append(np.asarray(batch_keys))
-        self.keys = np.concatenate(keys)
-
-    @staticmethod
-    def _new_index(sample: np.ndarray, count: int) -> Any:
+    def __init__(self, arrays: Arrays) -> None:
         import faiss
 
-        precision = faiss.ScalarQuantizer.QT_fp16 if count <= HALF_PRECISION_LIMIT else faiss.ScalarQuantizer.QT_8bit
-        index = faiss.IndexScalarQuantizer(sample.shape[1], precision, faiss.METRIC_INNER_PRODUCT)
-        # Later vectors may lie outside the range of the first batch.
-        index.sq.rangestat_arg = 0.3
-        index.train(sample)
-        return index
+        self.keys = arrays["keys"]
+        # The index reads these bytes where they lie, so it opens at once and must not outlive them.
+        self._bytes = arrays.get("index")
+        if self._bytes is not None:
+            reader = faiss.ZeroCopyIOReader(faiss.swig_ptr(self._bytes), self._bytes.size)  # type: ignore[attr-defined]
+            self._index = faiss.read_index(reader)
 
     def __len__(self) -> int:
         return len(self.keys)

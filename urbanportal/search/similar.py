@@ -1,26 +1,25 @@
 """Regions that look alike, and the plane in which a city's regions differ most."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 from django.conf import settings
 
 from regions.errors import UserError
+from regions.kept import Arrays, kept, kept_arrays
 from regions.models import City, Region
-from training.embeddings import Vectors
+from training.backbones.prefetch import in_groups
+from training.embeddings import QUERY_SIZE, Vectors
 from training.encoders import city_encoder
-from training.region_vectors import RegionVectors, region_vectors
-from urbanportal.search.embedded import BRANCH_IMAGES, embedded_regions
-from urbanportal.search.index import BATCH_SIZE, VectorIndex, in_batches
-from urbanportal.search.kept import kept
+from training.region_vectors import RegionVectors, region_vectors, unit_rows
+from urbanportal.search.embedded import BRANCH_IMAGES, branch_vectors, embedded_regions
+from urbanportal.search.index import VectorIndex, embeddings_stamp, index_arrays
 
+BRANCHES = ("satellite", "street")
+MEAN_SAMPLE = 2000
 PLOT_SAMPLE = 20_000
-
-
-def _unit(values: np.ndarray) -> np.ndarray:
-    return values / np.maximum(np.linalg.norm(values, axis=1, keepdims=True), 1e-6)
 
 
 def _spread(count: int, most: int) -> np.ndarray:
@@ -39,6 +38,36 @@ class Plot:
     explained: list[float]
 
 
+def _place(vectors: RegionVectors, means: Arrays) -> Vectors:
+    present = np.zeros(len(vectors.region_ids), bool)
+    parts = []
+    for name in BRANCHES:
+        branch = getattr(vectors, name)
+        if name in means and branch.present.any():
+            parts.append(unit_rows(unit_rows(branch.values) - means[name]) * branch.present[:, None])
+            present |= branch.present
+    return Vectors(unit_rows(np.sum(parts, axis=0)) if parts else np.zeros((len(present), 0), np.float32), present)
+
+
+def _space_arrays(city: City, encoder: str, branch: str) -> Arrays:
+    """The mean of each branch that the city has, by its name, and the index."""
+    found = {name: _embedded_keys(city, encoder, name) for name in BRANCHES if branch in (name, "fused")}
+    means = {}
+    for name, keys in found.items():
+        if len(keys):
+            sample = getattr(region_vectors(keys[_spread(len(keys), MEAN_SAMPLE)].tolist(), encoder), name)
+            # One more in the divisor leaves a direction to the only region that has the branch.
+            means[name] = unit_rows(sample.values).sum(axis=0) / (len(sample.values) + 1)
+
+    def placed(batch: list[int]) -> tuple[np.ndarray, np.ndarray]:
+        vectors = region_vectors(batch, encoder)
+        result = _place(vectors, means)
+        return vectors.region_ids[result.present], result.values[result.present]
+
+    everywhere = np.unique(np.concatenate(list(found.values()))).tolist()
+    return means | index_arrays(map(placed, in_groups(everywhere, QUERY_SIZE)), len(everywhere))
+
+
 class RegionSpace:
     """A city's regions, each as its difference from the city's typical one.
 
@@ -47,44 +76,27 @@ class RegionSpace:
     """
 
     def __init__(self, city: City, encoder: str, branch: str) -> None:
-        self.city, self.encoder = city, encoder
-        found = {
-            name: _embedded_keys(city, encoder, name) for name in ("satellite", "street") if branch in (name, "fused")
-        }
-        self.means = {name: self._mean(name, keys) for name, keys in found.items() if len(keys)}
-        keys = np.unique(np.concatenate(list(found.values()))).tolist()
-        self.index = VectorIndex(map(self._placed, in_batches(keys)), len(keys))
-
-    def _read(self, keys: list[int]) -> RegionVectors:
-        return region_vectors(self.city, self.encoder, only=keys)
-
-    def _mean(self, branch: str, keys: np.ndarray) -> np.ndarray:
-        sample = getattr(self._read(keys[_spread(len(keys), BATCH_SIZE)].tolist()), branch)
-        # One more in the divisor leaves a direction to the only region that has the branch.
-        return _unit(sample.values).sum(axis=0) / (len(sample.values) + 1)
-
-    def _placed(self, keys: list[int]) -> tuple[np.ndarray, np.ndarray]:
-        vectors = self._read(keys)
-        placed = self.place(vectors)
-        return vectors.region_ids[placed.present], placed.values[placed.present]
+        self.encoder = encoder
+        self._kept = partial(kept_arrays, city, stamp=embeddings_stamp())
+        self._name = (encoder, branch)
+        self._arrays = self._kept(("regions", *self._name), partial(_space_arrays, city, encoder, branch))
+        self.index = VectorIndex(self._arrays)
 
     def place(self, vectors: RegionVectors) -> Vectors:
         """Regions of any city, by the branches that they share with this one."""
-        present = np.zeros(len(vectors.region_ids), bool)
-        parts = []
-        for name, mean in self.means.items():
-            branch = getattr(vectors, name)
-            if branch.present.any():
-                parts.append(_unit(_unit(branch.values) - mean) * branch.present[:, None])
-                present |= branch.present
-        return Vectors(_unit(np.sum(parts, axis=0)) if parts else np.zeros((len(present), 0), np.float32), present)
+        return _place(vectors, self._arrays)
 
     @cached_property
     def plot(self) -> Plot:
         """The first two principal components, in the order of ``index.keys``."""
+        arrays = self._kept(("plot", *self._name), self._components)
+        x, y = arrays["points"].T.astype(float).round(3).tolist()
+        return Plot(x, y, arrays["shares"].astype(float).round(4).tolist())
+
+    def _components(self) -> Arrays:
         count = len(self.index)
         if count < 2:
-            return Plot([0.0] * count, [0.0] * count, [0.0, 0.0])
+            return {"points": np.zeros((count, 2)), "shares": np.zeros(2)}
         sample = self.index.vectors(_spread(count, PLOT_SAMPLE))
         centre = sample.mean(axis=0)
         sample -= centre
@@ -92,15 +104,12 @@ class RegionSpace:
         axes = directions[:, :-3:-1]
         # An axis has no sign of its own; fixing one keeps the plot from flipping between builds.
         axes = axes * np.sign(axes[np.abs(axes).argmax(axis=0), [0, 1]])
-        points = np.concatenate([(self.index.vectors(rows) - centre) @ axes for rows in in_batches(range(count))])
-        shares = variances[:-3:-1].clip(0) / max(variances.sum(), 1e-12)
-        x, y = points.T.astype(float).round(3).tolist()
-        return Plot(x, y, shares.astype(float).round(4).tolist())
+        points = [(self.index.vectors(rows) - centre) @ axes for rows in in_groups(range(count), QUERY_SIZE)]
+        return {"points": np.concatenate(points), "shares": variances[:-3:-1].clip(0) / max(variances.sum(), 1e-12)}
 
 
-@kept(across_revisions=True)
 def region_space(city: City, encoder: str, branch: str) -> RegionSpace:
-    return RegionSpace(city, encoder, branch)
+    return kept(city, ("space", encoder, branch), partial(RegionSpace, city, encoder, branch), city.revision)
 
 
 def similar_regions(city: City, region: Region, among: City, branch: str, limit: int) -> tuple[str, dict[int, Any]]:
@@ -108,12 +117,14 @@ def similar_regions(city: City, region: Region, among: City, branch: str, limit:
     images = BRANCH_IMAGES[branch]
     has_vector = False
     # The searched city's own encoder comes first, as the one that has seen the most of it.
-    for encoder in dict.fromkeys([city_encoder(among), settings.ENCODER, city_encoder(city)]):
-        if not embedded_regions(city, encoder, branch).filter(pk=region.pk).exists():
+    live = {one: city_encoder(one) for one in {among, city}}
+    for encoder in dict.fromkeys([live[among], settings.ENCODER, live[city]]):
+        vectors = region_vectors([region.pk], encoder)
+        if not branch_vectors(vectors, branch).present.any():
             continue
         has_vector = True
         space = region_space(among, encoder, branch)
-        query = space.place(region_vectors(city, encoder, only=[region.pk]))
+        query = space.place(vectors)
         if query.present[0]:
             found = space.index.nearest(query.values[0], limit + 1)
             return encoder, dict([pair for pair in found.items() if pair[0] != region.pk][:limit])

@@ -1,19 +1,20 @@
 """Find the satellite images and photos that a phrase describes."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
+from typing import Any
 
 import numpy as np
+from django.db.models import QuerySet
 
 from regions.errors import UserError
+from regions.kept import Arrays, kept, kept_arrays
 from regions.models import City
 from training.backbones.views import ImageKind
-from training.embeddings import load_vectors
+from training.embeddings import vector_batches
 from training.encoders import city_encoder
 from training.interactive import ask
-from urbanportal.search.embedded import embedded_photos, embedded_regions
-from urbanportal.search.index import VectorIndex, in_batches
-from urbanportal.search.kept import kept
+from urbanportal.search.index import VectorIndex, embeddings_stamp, index_arrays
 
 
 @dataclass(frozen=True)
@@ -25,25 +26,25 @@ class Matches:
     photos: dict[int, float]
 
 
-@kept(across_revisions=True)
-def _image_index(city: City, encoder: str, kind: ImageKind) -> VectorIndex:
-    if kind == "satellite":
-        rows = list(embedded_regions(city, encoder, "satellite").values_list("pk", "satellite_id"))
-    else:
-        rows = list(embedded_photos(city.photos.all(), encoder).values_list("pk", "image_id"))
+def _image_arrays(city: City, encoder: str, kind: ImageKind) -> Arrays:
+    rows: QuerySet[Any] = city.regions.all() if kind == "satellite" else city.photos.all()
+    path = "satellite__embeddings" if kind == "satellite" else "image__embeddings"
+    embedded = rows.filter(**{f"{path}__encoder": encoder, f"{path}__kind": kind})
+    return index_arrays(vector_batches(embedded.values_list("pk", f"{path}__embedding")), rows.count())
 
-    def batches() -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        for batch in in_batches(rows):
-            keys, hashes = zip(*batch, strict=True)
-            found = load_vectors(hashes, kind, encoder)
-            yield np.array(keys)[found.present], found.values[found.present]
 
-    return VectorIndex(batches(), len(rows))
+def image_index(city: City, encoder: str, kind: ImageKind) -> VectorIndex:
+    key = ("images", encoder, kind)
+
+    def read() -> VectorIndex:
+        return VectorIndex(kept_arrays(city, key, partial(_image_arrays, city, encoder, kind), embeddings_stamp()))
+
+    return kept(city, key, read, city.revision)
 
 
 def search_in_words(city: City, phrase: str, limit: int) -> Matches:
     encoder = city_encoder(city)
-    regions, photos = _image_index(city, encoder, "satellite"), _image_index(city, encoder, "photo")
+    regions, photos = image_index(city, encoder, "satellite"), image_index(city, encoder, "photo")
     if not (regions or photos):
         raise UserError(f"{city.title} has no embedded images to search. An admin can import some and run embed.")
     query = np.array(ask("training.encoders.encode_texts", encoder=encoder, texts=[phrase])[0])

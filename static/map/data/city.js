@@ -21,13 +21,14 @@ const fetchCities = async (signal) => (await json("/api/cities/", { signal })).f
 async function fetchCity(signal) {
   const known = state.data;
   const regions = () => fetchShapes("map/region-shapes", signal);
-  const [cities, contents, firstRegions] = await Promise.all([fetchCities(signal), json(cityUrl("map/"), { signal }), known ? null : regions()]);
+  const parts = [fetchCities(signal), json(cityUrl("map/"), { signal }), known ? null : regions(), fetchShapes("map/district-shapes", signal)];
+  const [cities, contents, firstRegions, districts] = await Promise.all(parts);
   const data = {
     ...cities.find((city) => city.name === contents.name),
     ...contents,
     layers: new Map(contents.layers.map((layer) => [layer.key, layer])),
     regions: firstRegions ?? (known.regions_stamp === contents.regions_stamp ? known.regions : await regions()),
-    districts: contents.district_count ? await fetchShapes("map/district-shapes", signal) : null,
+    districts: districts.count ? districts : null,
   };
   return { cities, data };
 }

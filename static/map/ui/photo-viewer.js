@@ -34,7 +34,7 @@ function comparing(photo) {
 function view(photo, ids) {
   const at = ids.indexOf(photo.id);
   const step = (label, picture, by) => iconButton(label, picture, () => set({ photo: String(ids.at((at + by) % ids.length)) }));
-  const image = el("img", { src: photoUrl(photo.id), alt: photo.caption?.text ?? `Street photo ${photo.photo_id}` });
+  const image = el("img", { src: photoUrl(photo.id, "medium"), alt: photo.caption?.text ?? `Street photo ${photo.photo_id}` });
   const stepper = at >= 0 && ids.length > 1 && el("div", { class: "stepper" }, step("Previous photo", "previous", -1), `${at + 1} of ${ids.length}`, step("Next photo", "next", 1));
   return [
     el("div", { class: "frame", "data-photo": photo.photo_id }, el("a", { href: photoUrl(photo.id), target: "_blank" }, image), stepper),

@@ -3,7 +3,9 @@ from io import BytesIO
 
 import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
+from django.db import connection
 from django.test import Client
+from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 from PIL import Image
 from rest_framework.throttling import ScopedRateThrottle
@@ -12,7 +14,7 @@ from perception.calibrations import calibrator_of
 from perception.explaining import sentence
 from perception.models import Category, Upload
 from regions.removal import take_down_photo
-from training.models import Job
+from training.models import Embedding, Job
 from training.runner.execute import claim, execute
 from training.runner.recovery import housekeeping
 
@@ -105,7 +107,12 @@ def test_uploads_and_comparisons_are_rate_limited(city, client, monkeypatch):
     for scope in ("upload", "model"):
         monkeypatch.setitem(ScopedRateThrottle.THROTTLE_RATES, scope, "1/min")
     assert [upload(client).status_code for _ in range(2)] == [201, 429]
-    assert [client.get(PAIR).status_code for _ in range(2)] == [200, 429]
+    assert [client.get(PAIR).status_code for _ in range(2)] == [200, 200]
+    # With no worker running, a comparison that needs the model gets as far as asking for one.
+    Embedding.objects.filter(image__photos__code="p39").delete()
+    assert [client.get(PAIR).status_code for _ in range(2)] == [503, 429]
+    monkeypatch.setitem(ScopedRateThrottle.THROTTLE_RATES, "comparison", "5/min")
+    assert [client.get(PAIR.replace("p39", "p01")).status_code for _ in range(2)] == [200, 429]
 
 
 def test_an_admins_concepts_replace_the_mined_ones_unless_they_restate_the_category(
@@ -127,3 +134,42 @@ def test_an_admins_concepts_replace_the_mined_ones_unless_they_restate_the_categ
     assert "its concepts were edited" in admin_client.get("/perception/town/").text
     admin_client.post(url, form | {"reset": ""})
     assert not city.concepts.exists()
+
+
+def test_the_panel_points_and_comparison_take_no_more_queries_with_more_categories_and_photos(
+    city, client, calibrate, vote
+):
+    leafy = city.regions.get(code="leafy")
+    paths = [
+        PAIR,
+        f"/api/cities/town/map/regions/{leafy.pk}",
+        "/api/cities/town/map/photos?bbox=0,0,1,1&layer=perception:safety",
+    ]
+
+    def queries(path):
+        client.get(path)
+        with CaptureQueriesContext(connection) as made:
+            assert client.get(path).status_code == 200
+        return len(made)
+
+    vote(city)
+    calibrate(city, category="safety")
+    before = list(map(queries, paths))
+    city.photos.update(region=leafy, lon=0.5, lat=0.5)
+    city.touch()
+    calibrate(city)
+    assert list(map(queries, paths)) == before
+    assert len(client.get(paths[1]).json()["perception"]) == 6 and len(client.get(paths[2]).json()["points"]) == 40
+
+
+def test_the_photos_on_offer_follow_a_new_calibration(city, client, calibrate, vote):
+    def offered(order):
+        return [photo["id"] for photo in client.get(f"/api/cities/town/compare/photos?order={order}").json()]
+
+    assert len(set(offered("random"))) == 24 and offered("highest")[0] == "p00"
+    for taste in (1, -1):
+        city.votes.all().delete()
+        vote(city, 150, taste)
+        calibrate(city, category="safety")
+        ranked = list(city.calibrations.last().scores.order_by("score").values_list("photo__code", flat=True))
+        assert (offered("lowest"), offered("highest")) == (ranked[:24], ranked[::-1][:24])

@@ -64,7 +64,7 @@ def test_features_stay_close_and_do_not_depend_on_the_batch(tiny_encoder):
     exact, texts = encoder.encode_images(images, "photo"), encoder.encode_texts(["a park"])
     encoder.quantise()
     together, alone = encoder.encode_images(images, "photo"), encoder.encode_images(images[2:3], "photo")
-    assert 0 < np.abs(together.detail - exact.detail).max() < 0.05 * exact.detail.std()
+    assert 0 < (together.detail - exact.detail).std() < 0.02 * exact.detail.std()
     assert (together.embedding * exact.embedding).sum(1).min() > 0.999
     np.testing.assert_allclose(alone.embedding[0], together.embedding[2], atol=1e-4)
     np.testing.assert_array_equal(encoder.encode_texts(["a park"]), texts)
@@ -102,6 +102,8 @@ def test_every_trained_block_still_gets_a_gradient(tiny_encoder, trained_blocks)
 def test_the_vlm_sees_nearly_the_same(tmp_path):
     vlm = LocalVLM(str(save_tiny_vlm(tmp_path)), CPU)
     pixels = torch.randn(1, 1, 3, 64, 64, generator=torch.Generator().manual_seed(0))
-    exact = vlm.model.model.get_image_features(pixels, return_dict=True).pooler_output
+    exact = vlm.model.model.get_image_features(pixels, return_dict=True).pooler_output[0]
     vlm.quantise()
-    assert 0 < relative_error(vlm.model.model.get_image_features(pixels, return_dict=True).pooler_output, exact) < 0.03
+    assert (
+        0 < relative_error(vlm.model.model.get_image_features(pixels, return_dict=True).pooler_output[0], exact) < 0.03
+    )

@@ -102,8 +102,7 @@ def test_street_features_alone_become_layers_of_mean_shares(town, run_job, djang
     with django_assert_num_queries(1):
         assert dict(sky.values()) == pytest.approx(expected)
     assert (len(layers), len(expected), sky.title) == (13, 4, "Sky (approximate)")
-    everything = list(town.photos.values_list("pk", flat=True))
-    assert dict(sky.photo_values(everything)) == pytest.approx({p.pk: value for p, value in percents.items()})
+    assert dict(sky.photo_values()) == pytest.approx({p.pk: value for p, value in percents.items()})
 
     StreetShares.objects.update(is_approximate=False)
     assert "pproximate" not in str([(layer.title, layer.note) for layer in feature_layers(town)])

@@ -10,7 +10,7 @@ from urbanportal.search.similar import region_space
 
 @pytest.fixture
 def known(db, monkeypatch):
-    monkeypatch.setattr(index, "BATCH_SIZE", 4)
+    monkeypatch.setattr("urbanportal.search.similar.QUERY_SIZE", 4)
     return make_city()
 
 
@@ -84,7 +84,7 @@ def test_the_index_follows_new_embeddings_but_outlives_a_new_model_version(simil
 
     before = space()
     add_version(known)
-    assert space() is before
+    assert space().index.keys is before.index.keys
     [twin] = add_images("twin", "satellite", known.satellite[5:6], settings.ENCODER)
     known.city.regions.filter(code="r11").update(satellite=twin)
     known.city.touch()
@@ -95,7 +95,7 @@ def test_the_index_follows_new_embeddings_but_outlives_a_new_model_version(simil
 def test_a_warm_search_takes_a_constant_number_of_queries(similar, django_assert_num_queries):
     similar(0)
     for limit in (1, 100):
-        with django_assert_num_queries(9):
+        with django_assert_num_queries(7):
             similar(0, limit=limit)
 
 
@@ -115,7 +115,7 @@ def test_the_plot_of_a_city_without_embeddings_is_empty(client, db):
 def test_a_large_index_keeps_the_neighbours_at_a_byte_a_number(monkeypatch):
     monkeypatch.setattr(index, "HALF_PRECISION_LIMIT", 100)
     vectors = unit(np.random.default_rng(0).normal(size=(1000, 64))).astype("f4")
-    found = index.VectorIndex(((rows, vectors[rows]) for rows in np.split(np.arange(1000), 5)), 1000)
+    found = index.VectorIndex(index.index_arrays(((r, vectors[r]) for r in np.split(np.arange(1000), 5)), 1000))
     nearest = found.nearest(vectors[777], 5)
     assert set(nearest) == set(np.argsort(-vectors @ vectors[777])[:5])
     np.testing.assert_allclose(list(nearest.values()), vectors[list(nearest)] @ vectors[777], atol=0.01)

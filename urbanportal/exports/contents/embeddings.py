@@ -57,7 +57,7 @@ class Embeddings(Table):
         regions = region_rows(keys)
         predictions = Prediction.objects.filter(region_id__in=keys, estimate=self.split_of)
         folds = dict(predictions.values_list("region_id", "fold"))
-        vectors = region_vectors(self.city, self.encoder, only=keys)
+        vectors = region_vectors(keys, self.encoder)
         chosen = branch_vectors(vectors, self.selection.branch)
         region_keys = vectors.region_ids.tolist()
         return [

@@ -1,3 +1,4 @@
+import gc
 import signal
 import socket
 import sys
@@ -14,6 +15,7 @@ from regions.commands import PortalCommand
 from regions.errors import UserError
 from urbanportal.demo.first_start import start_demo_once
 from urbanportal.local_workers import local_workers
+from urbanportal.preparing import preparing_cities
 from urbanportal.sign_in import first_admin, sign_in_path
 
 EVERY_INTERFACE = ("0.0.0.0", "::")
@@ -53,9 +55,11 @@ class Command(PortalCommand):
             start_demo_once()
         connection.close()
         if connection.vendor == "postgresql":
-            # Each request has a thread of its own; without a pool, a crowd would use up the server's connections.
+            # Each thread has a connection of its own; without a pool, a crowd would use up the server's connections.
             connection.settings_dict["OPTIONS"]["pool"] = {"min_size": 2, "max_size": 30}
             connection.settings_dict["CONN_HEALTH_CHECKS"] = True
+        else:
+            connection.settings_dict["CONN_MAX_AGE"] = None
         config = uvicorn.Config(
             settings.ASGI_APPLICATION.replace(".application", ":application"),
             lifespan="off",
@@ -64,6 +68,8 @@ class Command(PortalCommand):
             ws_max_size=1024,
         )
         config.load()
+        # What is loaded by now stays. Walking through it again would stall all pages for a tenth of a second.
+        gc.freeze()
 
         self.stdout.write(f"Urban Portal is at {address}/ and keeps its data in {settings.HOME}")
         # A link is as good as a password, so a log gets one only until somebody has signed in.
@@ -75,5 +81,6 @@ class Command(PortalCommand):
         self.stdout.flush()
         # uvicorn raises the signal again once it has stopped; the workers must still be stopped after that.
         signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
-        with suppress(KeyboardInterrupt), local_workers([] if no_workers else ["cpu", "gpu", "interactive"]):
+        queues = [] if no_workers else ["cpu", "gpu", "interactive"]
+        with suppress(KeyboardInterrupt), local_workers(queues), preparing_cities():
             uvicorn.Server(config).run([listener])

@@ -65,7 +65,7 @@ class LiveModelSerializer(serializers.Serializer):
 class CityContentsSerializer(serializers.Serializer):
     name = serializers.CharField(source="city.name")
     revision = serializers.IntegerField(source="city.revision")
-    regions_stamp = serializers.CharField(source="stamp", help_text="Changes when the regions' shapes do.")
+    regions_stamp = serializers.CharField(source="regions.stamp", help_text="Changes when the regions' shapes do.")
     layers = serializers.SerializerMethodField()
     model = LiveModelSerializer(allow_null=True)
     district_count = serializers.IntegerField(source="districts.keys.size")

@@ -9,7 +9,9 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from regions.photo_points import PhotoPoints
 from urbanportal.map.api.base import CityView, Degrees
+from urbanportal.map.rollup import present
 from urbanportal.map.tiles import imagery_tile
 from urbanportal.query import validated_query
 
@@ -22,14 +24,14 @@ class RegionShapes(CityView):
     @extend_schema(responses=BYTES)
     def get(self, request: Request, name: str) -> HttpResponse:
         """The regions' polygons as typed arrays, for the map page. Exports give them in the usual formats."""
-        return self.binary(lambda: self.state.regions.packed, self.state.stamp)
+        return self.binary(self.state.regions.packed, self.state.regions.stamp)
 
 
 class DistrictShapes(CityView):
     @extend_schema(responses=BYTES)
     def get(self, request: Request, name: str) -> HttpResponse:
         """The districts' polygons as typed arrays, for the map page."""
-        return self.binary(lambda: self.state.districts.packed)
+        return self.binary(self.state.districts.packed)
 
 
 class LayerQuery(serializers.Serializer):
@@ -42,7 +44,7 @@ class LayerValues(CityView):
         """One little-endian float64 for each region, in the order of their primary keys. NaN is missing."""
         column = self.state.column(validated_query(LayerQuery, request)["layer"])
         response = self.binary(column.astype("<f8").tobytes)
-        response["Regions-Stamp"] = self.state.stamp
+        response["Regions-Stamp"] = self.state.regions.stamp
         return response
 
 
@@ -59,19 +61,20 @@ class PointsSerializer(serializers.Serializer):
     too_many = serializers.BooleanField(help_text=f"More than {MAX_POINTS} lie in the box, so none is listed.")
 
 
-class PhotoPoints(CityView):
+class PhotosInBox(CityView):
     @extend_schema(operation_id="list_photo_points", parameters=[PointsQuery], responses=PointsSerializer)
     def get(self, request: Request, name: str) -> Response:
         """Where the street photos in a box were taken."""
         query = validated_query(PointsQuery, request)
         (west, south), (east, north) = query["bbox"]
-        inside = self.city.photos.filter(lon__range=(west, east), lat__range=(south, north))
-        found = list(inside.values_list("pk", "lon", "lat")[: MAX_POINTS + 1])
-        if len(found) > MAX_POINTS:
+        photos = PhotoPoints(self.city)
+        rows, places = photos.inside(west, south, east, north)
+        if len(rows) > MAX_POINTS:
             return Response({"points": [], "too_many": True})
-        photo_values = self.state.layer(query["layer"]).photo_values if "layer" in query else None
-        values = dict(photo_values([point[0] for point in found])) if photo_values else {}
-        return Response({"points": [(*point, values.get(point[0])) for point in found], "too_many": False})
+        column = self.state.photo_column(query["layer"]) if "layer" in query else None
+        values = [None] * len(rows) if column is None else list(map(present, column[rows].tolist()))
+        points = zip(photos.keys[rows].tolist(), *places.T.tolist(), values, strict=True)
+        return Response({"points": list(points), "too_many": False})
 
 
 class ImageryTile(CityView):

@@ -1,0 +1,85 @@
+"""Score all of a city's photos by one or more calibrations, a batch at a time, and store the scores."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from django.db import transaction
+from django.db.models import Exists, F, OuterRef, QuerySet
+from scipy.special import expit
+
+from perception.models import Calibration, PhotoScore
+from perception.urbanalign.calibrator import Calibrator
+from perception.urbanalign.scoring import concept_scores
+from regions.importers.saving import insert_rows
+from regions.models import City, Photo
+from regions.progress import Progress
+from training.embeddings import QUERY_SIZE, embed_images, load_vectors
+
+Fit = tuple[Calibration, Calibrator]
+"""A calibration, which may be unsaved, and what it holds."""
+
+
+def unscored_photos(calibration: Calibration) -> QuerySet[Photo]:
+    """Also those whose bytes were replaced after they were scored."""
+    scores = PhotoScore.objects.filter(calibration=calibration, photo=OuterRef("pk"), image=OuterRef("image"))
+    return calibration.city.photos.filter(~Exists(scores))
+
+
+@dataclass(frozen=True)
+class _Scores:
+    chance: np.ndarray
+    typical: np.ndarray
+
+
+def save_with_scores(city: City, encoder: str, fits: Sequence[Fit], progress: Progress) -> None:
+    """Leaves alone a stored calibration that has scored every photo."""
+    for row, calibrator in fits:
+        if not (calibrator.axes or row.pk):
+            row.save()
+            city.touch(same_data=True)
+    due = [(row, one) for row, one in fits if one.axes and (not row.pk or unscored_photos(row).exists())]
+    if not due:
+        return
+    photos = _photos(city.photos.all())
+    scored = _score(photos["image_id"], encoder, [calibrator for _, calibrator in due], progress)
+    for number, ((row, _), scores) in enumerate(zip(due, scored, strict=True)):
+        progress("Saving scores", number, len(due))
+        _save(row, photos.assign(score=scores.chance), scores.typical)
+
+
+def _photos(photos: QuerySet[Photo]) -> pd.DataFrame:
+    rows = photos.order_by("pk").values_list("pk", "image").iterator(QUERY_SIZE)
+    return pd.DataFrame(rows, columns=["photo_id", "image_id"])
+
+
+def _score(images: pd.Series, encoder: str, calibrators: list[Calibrator], progress: Progress) -> list[_Scores]:
+    """Each image is read once, and counts once towards what is typical."""
+    numbers, hashes = pd.factorize(images)
+    embed_images(hashes, "photo", encoder, progress)
+    margins = np.empty((len(calibrators), len(hashes)))
+    sums = [np.zeros(len(calibrator.concepts)) for calibrator in calibrators]
+    for start in range(0, len(hashes), QUERY_SIZE):
+        progress("Scoring photos", start, len(hashes))
+        part = slice(start, start + QUERY_SIZE)
+        embeddings = load_vectors(hashes[part].tolist(), "photo", encoder).values.astype(float)
+        for calibrator, margin, total in zip(calibrators, margins, sums, strict=True):
+            scores = concept_scores(embeddings, calibrator.axes)
+            margin[part] = calibrator.photo_contributions(scores).sum(1)
+            total += scores.sum(0)
+    return [
+        _Scores(100 * expit(calibrator.slope * margin[numbers]), total / len(hashes))
+        for calibrator, margin, total in zip(calibrators, margins, sums, strict=True)
+    ]
+
+
+@transaction.atomic
+def _save(row: Calibration, scores: pd.DataFrame, typical: np.ndarray) -> None:
+    """One transaction, so that the map never shows a calibration without its scores."""
+    row.city.touch(same_data=True)
+    row.typical = typical.tolist()
+    row.save(update_fields=["typical"] if row.pk else None)
+    row.scores.exclude(image=F("photo__image")).delete()
+    # A photo may have been removed or replaced since it was read.
+    insert_rows(PhotoScore, scores.merge(_photos(unscored_photos(row))), calibration_id=row.pk)

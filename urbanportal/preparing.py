@@ -1,0 +1,74 @@
+"""Work out a large city's shapes, layers and search indexes before a visitor has to wait for them."""
+
+import logging
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from django.db import Error as DatabaseError
+from django.db import connection
+
+from regions.kept import forget_outdated
+from regions.models import City
+from regions.photo_points import PhotoPoints
+from regions.progress import Progress
+from training.encoders import city_encoder
+from urbanportal.local_workers import run_until
+from urbanportal.map.snapshot import snapshot
+from urbanportal.search.similar import region_space
+from urbanportal.search.words import image_index
+
+logger = logging.getLogger(__name__)
+
+# Up to this many regions or photos, each part takes a visitor's first request a moment at most.
+SMALL = 5000
+POLL_SECONDS = 2
+
+
+def prepare(city: City, progress: Progress) -> None:
+    """What the map draws first comes first."""
+    state, encoder = snapshot(city), city_encoder(city)
+    # Street features change with every batch of captions, so they wait until somebody looks.
+    lasting = [key for key, layer in state.layers.items() if layer.stamp is not None]
+    for done, key in enumerate(lasting):
+        progress("Reading layers", done, len(lasting))
+        state.column(key)
+        state.photo_column(key)
+    progress("Indexing", 0, 0)
+    _ = state.regions, state.districts, state.changes, PhotoPoints(city)
+    _ = region_space(city, encoder, "fused").plot
+    image_index(city, encoder, "satellite")
+    image_index(city, encoder, "photo")
+
+
+def _keep_prepared(stopping: threading.Event) -> None:
+    seen: dict[int, int] = {}
+    while not stopping.wait(POLL_SECONDS):
+        try:
+            forget_outdated()
+            changed = [city for city in City.objects.all() if seen.get(city.pk) != city.revision]
+            large = [
+                city for city in changed if city.regions.all()[SMALL:].exists() or city.photos.all()[SMALL:].exists()
+            ]
+        except DatabaseError as error:
+            logger.warning("Cities cannot be prepared: %s", error)
+            continue
+        finally:
+            connection.close()
+        seen |= {city.pk: city.revision for city in changed}
+        for city in large:
+            # In a process of its own, which neither holds up the pages' threads nor keeps the memory.
+            run_until(stopping, [sys.executable, "-m", "urbanportal", "prepare_map", "--quiet", "--", city.name])
+
+
+@contextmanager
+def preparing_cities() -> Iterator[None]:
+    stopping = threading.Event()
+    keeper = threading.Thread(target=_keep_prepared, args=[stopping])
+    keeper.start()
+    try:
+        yield
+    finally:
+        stopping.set()
+        keeper.join()
