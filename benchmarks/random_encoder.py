@@ -1,15 +1,14 @@
-"""A SigLIP checkpoint with random weights, and image files to feed it: speed depends on neither's content."""
+"""A SigLIP checkpoint with random weights: speed does not depend on their values."""
 
-import argparse
 import json
 import string
 from pathlib import Path
 
-import numpy as np
 import torch
-from PIL import Image
 from tokenizers import Tokenizer, models
 from transformers import PreTrainedTokenizerFast, SiglipConfig, SiglipModel
+
+from benchmarks.bench import Bench
 
 COMPACT_ENCODER = "google/siglip2-base-patch16-224"
 
@@ -31,41 +30,8 @@ def save_random_encoder(folder: Path, tiny: bool = False) -> Path:
     return folder
 
 
-def encoder_options(description: str | None) -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("--random-weights", action="store_true", help="the real architecture, with no download")
-    parser.add_argument("--tiny", action="store_true", help="a toy model, to check that the benchmark runs")
-    parser.add_argument("--device", type=torch.device, default="cuda" if torch.cuda.is_available() else "cpu")
-    parser.add_argument("--threads", type=int, default=torch.get_num_threads())
-    return parser
-
-
-def chosen_encoder(options: argparse.Namespace, scratch: Path) -> str:
-    """Apply ``encoder_options``, say what runs, and return the encoder's source."""
-    torch.set_num_threads(options.threads)
-    is_cuda = options.device.type == "cuda"
-    hardware = torch.cuda.get_device_name() if is_cuda else f"CPU ({torch.backends.cpu.get_cpu_capability()})"
-    print(f"{hardware}, {options.threads} threads, torch {torch.__version__}", flush=True)
-    if options.random_weights or options.tiny:
-        return str(save_random_encoder(scratch / "encoder", options.tiny))
-    return COMPACT_ENCODER
-
-
-def write_jpegs(folder: Path, size: tuple[int, int], count: int = 32) -> list[Path]:
-    """Blotches with grain, which compress about as a street photo does."""
-    random = np.random.default_rng(0)
-    paths = [folder / f"{size[0]}x{size[1]}-{i}.jpg" for i in range(count)]
-    for path in paths:
-        blotches = Image.fromarray(random.integers(20, 235, (size[1] // 16, size[0] // 16, 3), dtype=np.uint8))
-        grain = random.integers(-10, 10, (size[1], size[0], 1))
-        Image.fromarray((np.asarray(blotches.resize(size)) + grain).clip(0, 255).astype(np.uint8)).save(
-            path, quality=85
-        )
-    return paths
-
-
-def open_jpeg(path: Path, size: int) -> Image.Image:
-    """As the site opens a stored image for an encoder of ``size`` pixels."""
-    with Image.open(path) as image:
-        image.draft("RGB", (2 * size, 2 * size))
-        return image.convert("RGB")
+def chosen_encoder(bench: Bench) -> str:
+    if not (bench.random_weights or bench.tiny_models):
+        return COMPACT_ENCODER
+    folder = bench.folder / ("tiny-encoder" if bench.tiny_models else "random-encoder")
+    return str(folder if folder.exists() else save_random_encoder(folder, bench.tiny_models))
