@@ -19,6 +19,17 @@ class CategoryAdmin(admin.ModelAdmin):
         """Ballots and links hold the name."""
         return ["name"] if obj else []
 
+    def save_model(self, request: HttpRequest, obj: Category, form: Any, change: bool) -> None:
+        super().save_model(request, obj, form, change)
+        City.objects.show_again()
+
+    def delete_queryset(self, request: HttpRequest, queryset: QuerySet) -> None:
+        super().delete_queryset(request, queryset)
+        City.objects.show_again()
+
+    def delete_model(self, request: HttpRequest, obj: Category) -> None:
+        self.delete_queryset(request, Category.objects.filter(pk=obj.pk))
+
     def has_delete_permission(self, request: HttpRequest, obj: Category | None = None) -> bool:
         return not (obj and obj.name in PRESETS) and super().has_delete_permission(request, obj)
 

@@ -72,9 +72,14 @@ class CityCalibration:
 
     def calibrate(self, categories: list[Category], *, starter_only: bool = False) -> list[Calibration]:
         """Fits only if something changed since the latest calibration; scores whichever photos lack a score."""
-        fits = [self._latest_or_new(category, starter_only) for category in categories]
-        save_with_scores(self.city, self.photos.encoder, fits, self.progress)
-        return [row for row, _ in fits]
+        labelled = [category for category in categories if self._has_labels(category) and not starter_only]
+        done = {}
+        # Those without labels take no fitting, and share one pass over the photos. Each other is saved as it ends.
+        for group in [[c for c in categories if c not in labelled], *([category] for category in labelled)]:
+            fits = [self._latest_or_new(category, starter_only) for category in group]
+            save_with_scores(self.city, self.photos.encoder, fits, self.progress)
+            done |= {row.category: row for row, _ in fits}
+        return [done[category] for category in categories]
 
     def _latest_or_new(self, category: Category, starter_only: bool) -> Fit:
         edited = [concept.plain for concept in self.city.concepts.filter(category=category)]

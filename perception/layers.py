@@ -5,13 +5,14 @@ from collections.abc import Iterable
 from functools import cache, partial
 from typing import Any
 
+import numpy as np
 from django.db.models import Avg, F, Max, QuerySet
 
 from perception.calibrations import calibrator_of
 from perception.describing import caveat, summary
 from perception.models import Calibration, PhotoScore
 from perception.urbanalign.scoring import concept_scores
-from regions.kept import kept
+from regions.kept import Arrays, kept, kept_arrays
 from regions.layers import Layer
 from regions.models import City, Region
 from training.embeddings import load_vectors
@@ -44,13 +45,21 @@ def mapped_calibrations(city: City) -> list[Calibration]:
     return kept(city, "calibrations", lambda: list(city.calibrations.on_map()), city.revision)
 
 
-def scores_stamp() -> int | None:
+def scores_stamp(calibration: Calibration) -> tuple[int, float, int]:
     """A calibration never changes, but it gains scores when photos are added."""
-    return PhotoScore.objects.aggregate(last=Max("pk"))["last"]
+
+    def last(scores: QuerySet[PhotoScore]) -> int:
+        return scores.aggregate(last=Max("pk"))["last"] or 0
+
+    def read() -> Arrays:
+        return {"last": np.array(last(calibration.scores.all()))}
+
+    key, anywhere = ("last score", calibration.category_id), (calibration.pk, last(PhotoScore.objects.all()))
+    own = kept_arrays(calibration.city, key, read, anywhere)["last"]
+    return calibration.pk, calibration.created_at.timestamp(), int(own)
 
 
 def perception_layers(city: City) -> list[Layer]:
-    last_score = scores_stamp()
     return [
         Layer(
             key=f"perception:{calibration.category.name}",
@@ -60,7 +69,7 @@ def perception_layers(city: City) -> list[Layer]:
             unit=UNIT,
             note=_note(calibration),
             photo_values=partial(_scores_of_photos, calibration),
-            stamp=(calibration.pk, calibration.created_at.timestamp(), last_score),
+            stamp=scores_stamp(calibration),
         )
         for calibration in mapped_calibrations(city)
     ]

@@ -31,7 +31,9 @@ def offered_photos(city: City, order: str, category: str, part_of_id: str) -> li
 
 
 def _ranked(photos: QuerySet[Photo], calibration: Calibration | None, order: str) -> QuerySet[Photo]:
-    scores = PhotoScore.objects.filter(calibration=calibration, photo=OuterRef("pk")).values("score")
+    scores = PhotoScore.objects.filter(calibration=calibration, photo=OuterRef("pk"), image=OuterRef("image")).values(
+        "score"
+    )
     by_score = (F("score").desc if order == "highest" else F("score").asc)(nulls_last=True)
     return photos.annotate(score=Subquery(scores)).order_by(by_score, "code")
 
@@ -40,5 +42,5 @@ def _extremes(city: City, calibration: Calibration | None, order: str) -> np.nda
     def read() -> Arrays:
         return {"keys": np.array(_ranked(city.photos.all(), calibration, order).values_list("pk", flat=True)[:OFFERED])}
 
-    category, stamp = (calibration.category_id, (calibration.pk, scores_stamp())) if calibration else (None, None)
+    category, stamp = (calibration.category_id, scores_stamp(calibration)) if calibration else (None, None)
     return kept_arrays(city, ("extreme photos", order, category), read, stamp)["keys"]

@@ -11,7 +11,8 @@ from django.db.models import Count
 from django.urls import reverse
 
 from perception.ballots import ballot
-from perception.models import Category, PhotoScore, Survey, Vote
+from perception.layers import photo_scores
+from perception.models import Category, Survey, Vote
 from perception.sides import photo_credit
 from perception.urbanalign.pairing import informative_pair
 from regions.errors import UserError
@@ -55,7 +56,7 @@ def next_pair(survey: Survey, voter: str) -> dict[str, Any]:
         for pk, count in survey.votes.values_list(side).annotate(Count("pk")):
             shown[number_of[pk]] += count
     calibration = survey.city.calibrations.filter(category=survey.category).on_map().first()
-    scores = dict(PhotoScore.objects.filter(calibration=calibration, photo__in=keys).values_list("photo", "score"))
+    scores = dict(photo_scores(calibration).filter(photo__in=keys).values_list("photo", "score")) if calibration else {}
     pair = informative_pair(
         load_vectors(list(images.values()), "photo", settings.ENCODER).values,
         np.array([scores.get(pk, 50) / 100 for pk in keys]),

@@ -17,12 +17,16 @@ from typing import Any, TypeVar
 
 import numpy as np
 from django.conf import settings
+from django.db import connection
 from filelock import FileLock
 
 from regions.models import City
 
 # Count this up when what is stored under a key changes its meaning.
 LAYOUT = 1
+BRIEF_SECONDS = 0.1
+# Larger files are mapped, so that they open at once and the system can take the memory back. Each stays open.
+MAPPED_BYTES = 2**25
 
 Value = TypeVar("Value")
 Arrays = dict[str, np.ndarray]
@@ -43,16 +47,35 @@ def _slots(city: int) -> dict[Hashable, _Slot]:
 def kept(city: City, key: Hashable, build: Callable[[], Value], stamp: Hashable = None) -> Value:
     """In memory. Requests that arrive together wait for one build."""
     slot = _slots(city.pk).setdefault(key, _Slot())
-    with slot.lock:
+    if not slot.lock.acquire(timeout=BRIEF_SECONDS):
+        if not connection.in_atomic_block:
+            connection.close()  # A crowd that waits must not use up the pool.
+        slot.lock.acquire()
+    try:
         if slot.stamp != (city.data_changed_at, stamp):
             slot.value, slot.stamp = build(), (city.data_changed_at, stamp)
         return slot.value
+    finally:
+        slot.lock.release()
 
 
 def kept_arrays(city: City, key: Hashable, build: Callable[[], Arrays], stamp: Hashable = None) -> Arrays:
-    """Also on disk, for other processes and the next start. ``key`` and ``stamp`` need a stable ``repr``."""
-    folder = _root() / _folder_name(city) / _digest(key) / _digest(stamp)
-    return kept(city, ("arrays", key), partial(_read_or_build, folder, build), stamp)
+    """In memory and on disk."""
+    return kept(city, ("arrays", key), partial(stored_arrays, city, key, build, stamp), stamp)
+
+
+def stored_arrays(city: City, key: Hashable, build: Callable[[], Arrays], stamp: Hashable = None) -> Arrays:
+    """On disk, for other processes and the next start. ``key`` and ``stamp`` need a stable ``repr``.
+
+    A full disk, or a folder that is deleted meanwhile, only costs the next reader a build of its own.
+    """
+    folder, arrays = _root() / _folder_name(city) / _digest(key) / _digest(stamp), None
+    with suppress(OSError), FileLock(folder.parent.with_suffix(".lock")):
+        with suppress(OSError, ValueError, EOFError):
+            return _read(folder)
+        _write(folder, arrays := build())
+        return _read(folder)
+    return build() if arrays is None else arrays
 
 
 def forget_outdated() -> None:
@@ -76,20 +99,9 @@ def _digest(value: Hashable) -> str:
     return hashlib.sha256(repr(value).encode()).hexdigest()[:16]
 
 
-def _read_or_build(folder: Path, build: Callable[[], Arrays]) -> Arrays:
-    """A full disk, or a folder that is deleted meanwhile, only costs the next reader a build of its own."""
-    arrays = None
-    with suppress(OSError), FileLock(folder.parent.with_suffix(".lock")):
-        with suppress(OSError, ValueError, EOFError):
-            return _read(folder)
-        _write(folder, arrays := build())
-        return _read(folder)
-    return build() if arrays is None else arrays
-
-
 def _read(folder: Path) -> Arrays:
-    """Mapped, so that processes share the memory and the system can take it back."""
-    return {name: np.asarray(np.load(folder / f"{name}.npy", "r")) for name in np.load(folder / "names")}
+    paths = {name: folder / f"{name}.npy" for name in np.load(folder / "names").tolist()}
+    return {name: np.load(path, "r" if path.stat().st_size > MAPPED_BYTES else None) for name, path in paths.items()}
 
 
 def _write(folder: Path, arrays: Arrays) -> None:

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 
 from django.db import Error as DatabaseError
 from django.db import connection
+from django.db.models import Max
 
 from regions.kept import forget_outdated
 from regions.models import City
@@ -42,21 +43,25 @@ def prepare(city: City, progress: Progress) -> None:
     image_index(city, encoder, "photo")
 
 
+def _is_large(city: City) -> bool:
+    return city.regions.all()[SMALL:].exists() or city.photos.all()[SMALL:].exists()
+
+
 def _keep_prepared(stopping: threading.Event) -> None:
-    seen: dict[int, int] = {}
+    seen: dict[City, tuple] = {}
     while not stopping.wait(POLL_SECONDS):
         try:
             forget_outdated()
-            changed = [city for city in City.objects.all() if seen.get(city.pk) != city.revision]
-            large = [
-                city for city in changed if city.regions.all()[SMALL:].exists() or city.photos.all()[SMALL:].exists()
-            ]
+            # Not by the revision, which counts up with every batch of captions.
+            cities = City.objects.annotate(ended=Max("jobs__finished_at"), version=Max("live__version"))
+            now = {city: (city.data_changed_at, city.ended, city.version) for city in cities}
+            large = [city for city in now if now[city] != seen.get(city) and _is_large(city)]
         except DatabaseError as error:
             logger.warning("Cities cannot be prepared: %s", error)
             continue
         finally:
             connection.close()
-        seen |= {city.pk: city.revision for city in changed}
+        seen = now
         for city in large:
             # In a process of its own, which neither holds up the pages' threads nor keeps the memory.
             run_until(stopping, [sys.executable, "-m", "urbanportal", "prepare_map", "--quiet", "--", city.name])

@@ -19,6 +19,10 @@ class CityQuerySet(models.QuerySet["City"]):
         granted = City.viewers.through.objects.filter(user_id=user.pk).values("city_id")
         return self.filter(models.Q(is_public=True) | models.Q(pk__in=granted))
 
+    def show_again(self) -> None:
+        """After a change to what all cities share, such as an indicator's title."""
+        self.update(revision=models.F("revision") + 1)
+
     def named(self, name: str) -> "City":
         city = self.filter(name=name).first()
         if city is None:

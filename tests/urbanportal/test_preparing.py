@@ -7,6 +7,8 @@ from django.test.utils import CaptureQueriesContext
 from regions import kept
 from tests.servers import wait_for
 from tests.site import new_site
+from urbanportal.demo.load import load_town
+from urbanportal.demo.town import Town
 from urbanportal.preparing import SMALL
 
 
@@ -40,3 +42,18 @@ def test_serve_prepares_a_large_city_by_itself_and_leaves_a_small_one(tmp_path):
         site.run("add_city", "large", "--bbox=9,0,9.68,0.68")
         wait_for(lambda: list(tmp_path.rglob("packed.npy")), "the shapes")
         assert [folder.name.split("-")[0] for folder in tmp_path.glob("cache/cities/*")] == ["2"]
+
+
+def test_another_citys_embeddings_and_scores_leave_this_ones_files_alone(town, run_job, settings, tmp_path):
+    def files():
+        kept._slots.cache_clear()
+        call_command("prepare_map", "demo", stdout=StringIO())
+        found = tmp_path.glob(f"cache/cities/{town.pk}-*/*/*/*.npy")
+        return {path: path.stat().st_mtime_ns for path in found if path.stem in ("index", "values", "street")}
+
+    settings.HOME = tmp_path
+    run_job("build", town)
+    before = files()
+    other = load_town(Town(side=3, seed=1).write(tmp_path / "other", photos=3, pixels=32), "other")
+    run_job("build", other)
+    assert len(before) > 3 and files() == before

@@ -76,7 +76,7 @@ class Inventory:
             return []
         first = self.calibrations[0]
         changes = {
-            "photos": kept(self.city, "unscored", unscored_photos(first).exists, (first.pk, scores_stamp())),
+            "photos": kept(self.city, "unscored", unscored_photos(first).exists, scores_stamp(first)),
             "votes or ratings": any(map(self.labels.have_changed_since, self.calibrations)),
         }
         return [what for what, has_changed in changes.items() if has_changed]

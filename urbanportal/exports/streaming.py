@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator, Generator
 
 from asgiref.sync import sync_to_async
 from django.core.handlers.asgi import ASGIRequest
+from django.db import connections
 from django.http import HttpRequest, StreamingHttpResponse
 from django.utils.http import content_disposition_header
 
@@ -11,12 +12,13 @@ Pieces = Generator[bytes, None, None]
 
 
 async def _one_at_a_time(pieces: Pieces) -> AsyncIterator[bytes]:
-    """Each step runs in one thread that is the request's own, with a database connection that closes with it."""
+    """Each step runs in one thread that is the request's own, which holds a database connection."""
     try:
         while (piece := await sync_to_async(lambda: next(pieces, None))()) is not None:
             yield piece
     finally:
         await sync_to_async(pieces.close)()
+        await sync_to_async(connections.close_all)()
 
 
 def download(request: HttpRequest, pieces: Pieces, filename: str, media_type: str) -> StreamingHttpResponse:

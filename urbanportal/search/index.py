@@ -4,18 +4,11 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
-from django.db.models import Max
 
 from regions.kept import Arrays
-from training.models import Embedding
 
 # Half precision is what the database keeps. Beyond this many vectors, a byte for each number halves time and memory.
 HALF_PRECISION_LIMIT = 200_000
-
-
-def embeddings_stamp() -> int | None:
-    """Changes when images are encoded, but not with a new caption or model version."""
-    return Embedding.objects.aggregate(last=Max("pk"))["last"]
 
 
 def index_arrays(batches: Iterable[tuple[Any, np.ndarray]], count: int) -> Arrays:

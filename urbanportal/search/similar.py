@@ -14,10 +14,10 @@ from training.backbones.prefetch import in_groups
 from training.embeddings import QUERY_SIZE, Vectors
 from training.encoders import city_encoder
 from training.region_vectors import RegionVectors, region_vectors, unit_rows
-from urbanportal.search.embedded import BRANCH_IMAGES, branch_vectors, embedded_regions
-from urbanportal.search.index import VectorIndex, embeddings_stamp, index_arrays
+from urbanportal.search.embedded import BRANCH_IMAGES, BRANCH_NAMES, branch_vectors, embedded_regions, encoding_state
+from urbanportal.search.index import VectorIndex, index_arrays
+from urbanportal.search.region_blocks import RegionBlocks
 
-BRANCHES = ("satellite", "street")
 MEAN_SAMPLE = 2000
 PLOT_SAMPLE = 20_000
 
@@ -41,7 +41,7 @@ class Plot:
 def _place(vectors: RegionVectors, means: Arrays) -> Vectors:
     present = np.zeros(len(vectors.region_ids), bool)
     parts = []
-    for name in BRANCHES:
+    for name in BRANCH_NAMES:
         branch = getattr(vectors, name)
         if name in means and branch.present.any():
             parts.append(unit_rows(unit_rows(branch.values) - means[name]) * branch.present[:, None])
@@ -51,16 +51,16 @@ def _place(vectors: RegionVectors, means: Arrays) -> Vectors:
 
 def _space_arrays(city: City, encoder: str, branch: str) -> Arrays:
     """The mean of each branch that the city has, by its name, and the index."""
-    found = {name: _embedded_keys(city, encoder, name) for name in BRANCHES if branch in (name, "fused")}
-    means = {}
+    found = {name: _embedded_keys(city, encoder, name) for name in BRANCH_NAMES if branch in (name, "fused")}
+    blocks, means = RegionBlocks(city, encoder), {}
     for name, keys in found.items():
         if len(keys):
-            sample = getattr(region_vectors(keys[_spread(len(keys), MEAN_SAMPLE)].tolist(), encoder), name)
+            sample = getattr(blocks.read(keys[_spread(len(keys), MEAN_SAMPLE)].tolist()), name)
             # One more in the divisor leaves a direction to the only region that has the branch.
             means[name] = unit_rows(sample.values).sum(axis=0) / (len(sample.values) + 1)
 
     def placed(batch: list[int]) -> tuple[np.ndarray, np.ndarray]:
-        vectors = region_vectors(batch, encoder)
+        vectors = blocks.read(batch)
         result = _place(vectors, means)
         return vectors.region_ids[result.present], result.values[result.present]
 
@@ -77,7 +77,7 @@ class RegionSpace:
 
     def __init__(self, city: City, encoder: str, branch: str) -> None:
         self.encoder = encoder
-        self._kept = partial(kept_arrays, city, stamp=embeddings_stamp())
+        self._kept = partial(kept_arrays, city, stamp=encoding_state(city, encoder))
         self._name = (encoder, branch)
         self._arrays = self._kept(("regions", *self._name), partial(_space_arrays, city, encoder, branch))
         self.index = VectorIndex(self._arrays)

@@ -14,7 +14,8 @@ from training.backbones.views import ImageKind
 from training.embeddings import vector_batches
 from training.encoders import city_encoder
 from training.interactive import ask
-from urbanportal.search.index import VectorIndex, embeddings_stamp, index_arrays
+from urbanportal.search.embedded import encoding_state
+from urbanportal.search.index import VectorIndex, index_arrays
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,9 @@ def image_index(city: City, encoder: str, kind: ImageKind) -> VectorIndex:
     key = ("images", encoder, kind)
 
     def read() -> VectorIndex:
-        return VectorIndex(kept_arrays(city, key, partial(_image_arrays, city, encoder, kind), embeddings_stamp()))
+        return VectorIndex(
+            kept_arrays(city, key, partial(_image_arrays, city, encoder, kind), encoding_state(city, encoder))
+        )
 
     return kept(city, key, read, city.revision)
 

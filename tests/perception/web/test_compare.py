@@ -173,3 +173,6 @@ def test_the_photos_on_offer_follow_a_new_calibration(city, client, calibrate, v
         calibrate(city, category="safety")
         ranked = list(city.calibrations.last().scores.order_by("score").values_list("photo__code", flat=True))
         assert (offered("lowest"), offered("highest")) == (ranked[:24], ranked[::-1][:24])
+    city.photos.filter(code=ranked[-1]).update(image=city.photos.get(code=ranked[0]).image)
+    city.touch()
+    assert offered("highest") == ranked[-2::-1][:24]

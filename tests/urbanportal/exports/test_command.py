@@ -118,6 +118,7 @@ def test_images_that_are_not_embedded_yet_are_reported(export, known, capsys):
     Embedding.objects.filter(
         image__in=[known.regions[3].satellite_id, known.city.photos.get(code="p0").image_id]
     ).delete()
+    known.city.touch()
     export("embeddings", "out.npz")
     assert "left out (2). Run the embed job" in capsys.readouterr().err
 

@@ -1,3 +1,4 @@
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -6,11 +7,11 @@ from django.db.models import Q, QuerySet
 
 from regions.models import City
 from training.models import Estimate, Prediction
-from training.region_vectors import region_vectors
 from urbanportal.exports.contents.subjects import imagery_credits, region_rows, regions_inside
 from urbanportal.exports.contents.versions import chosen_version, split_name
 from urbanportal.exports.table import Box, Menu, Row, Selection, Table, only_named
-from urbanportal.search.embedded import BRANCH_IMAGES, branch_vectors, embedded_photos, embedded_regions
+from urbanportal.search.embedded import BRANCH_IMAGES, branch_vectors, embedded_regions
+from urbanportal.search.region_blocks import RegionBlocks
 
 
 class Embeddings(Table):
@@ -57,7 +58,7 @@ class Embeddings(Table):
         regions = region_rows(keys)
         predictions = Prediction.objects.filter(region_id__in=keys, estimate=self.split_of)
         folds = dict(predictions.values_list("region_id", "fold"))
-        vectors = region_vectors(keys, self.encoder)
+        vectors = self._blocks.read(keys)
         chosen = branch_vectors(vectors, self.selection.branch)
         region_keys = vectors.region_ids.tolist()
         return [
@@ -80,14 +81,13 @@ class Embeddings(Table):
         }
         return {"branch": found}
 
+    @cached_property
+    def _blocks(self) -> RegionBlocks:
+        return RegionBlocks(self.city, self.encoder)
+
     def _images_lacking(self) -> int:
-        photos, lacking = self.city.photos.exclude(region=None), 0
-        if self.selection.branch != "street":
-            embedded = embedded_regions(self.city, self.encoder, "satellite")
-            lacking += self.city.regions.exclude(satellite=None).count() - embedded.count()
-        if self.selection.branch != "satellite":
-            lacking += photos.count() - embedded_photos(photos, self.encoder).count()
-        return lacking
+        state, branch = self._blocks.state, self.selection.branch
+        return state.lacking_satellite * (branch != "street") + state.lacking_photos * (branch != "satellite")
 
     def provenance(self) -> dict[str, Any]:
         lacking = self._images_lacking()
