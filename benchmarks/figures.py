@@ -38,7 +38,7 @@ class Figure:
         return self.value / self.plain if self.is_rate else self.plain / self.value
 
     def shown(self, value: float | None) -> str:
-        return "" if value is None else f"{_rounded(value)} {self.unit}"
+        return "" if value is None else f"{_rounded(value)} {self.unit}".strip()
 
     def __str__(self) -> str:
         return self.shown(self.value) + (f", {self.peak_mb:,.0f} MB" if self.peak_mb else "")
@@ -49,7 +49,7 @@ def _rounded(value: float) -> str:
 
 
 def _times(ratio: float | None) -> str:
-    return "" if ratio is None else f"{ratio:,.{0 if ratio >= 20 else 1}f}×"
+    return "" if ratio is None else f"{ratio:,.{0 if ratio >= 20 else 1 if ratio >= 0.1 else 2}f}×"
 
 
 def verdicts(small: Figure, large: Figure) -> dict[str, bool]:

@@ -19,7 +19,6 @@ import httpx
 import psutil
 
 from benchmarks.bench import Bench
-from benchmarks.figures import seconds
 
 ROOT = Path(__file__).parents[1]
 # A process starts with its parent's peak of memory, so a small parent stands between this one and the command.
@@ -57,10 +56,9 @@ def _cpu_seconds(processes: list[psutil.Process]) -> float:
     return total
 
 
-def _plain(name: str, timed: bool, *arguments: Any) -> Any:
+def _plain(name: str, *arguments: Any) -> Any:
     module, _, function = name.partition(".")
-    work = getattr(import_module(f"benchmarks.plain.{module}"), function)
-    return seconds(work, *arguments) if timed else work(*arguments)
+    return getattr(import_module(f"benchmarks.plain.{module}"), function)(*arguments)
 
 
 class Site:
@@ -102,10 +100,13 @@ class Site:
 
     def plain(self, name: str, *arguments: Any) -> Any:
         """Call ``module.function`` of ``benchmarks.plain``, whose modules can be imported only on a site."""
-        return self.call(_plain, name, False, *arguments)
+        return self.call(_plain, name, *arguments)
 
     def plain_seconds(self, name: str, *arguments: Any) -> float:
-        return self.call(_plain, name, True, *arguments)
+        """As a script, start-up included. One that does only a sample returns the seconds that the rest would take."""
+        start = time.perf_counter()
+        rest = self.plain(name, *arguments) or 0
+        return time.perf_counter() - start + rest
 
     def wait_until_idle(self) -> None:
         """Until the workers have started, and ``serve`` has found that the city is prepared."""

@@ -108,5 +108,7 @@ def p95(kind: str) -> float:
     return p95_ms(_times(kind))
 
 
-def mean_comparison_seconds() -> float:
-    return mean(_times("comparison"))
+def compare_pairs(count: int) -> float:
+    """Compares a few, and returns the seconds that the rest would take."""
+    times = _times("comparison")
+    return mean(times) * (count - len(times))

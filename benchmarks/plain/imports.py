@@ -25,15 +25,15 @@ from regions.models import City, Image, Indicator, Observation, Photo, Place, Re
 SAMPLE = 1000
 
 
-def seconds(kind: str) -> float:
-    """The loop is timed on a sample of its rows and scaled up. Nothing is kept."""
+def run(kind: str) -> float:
+    """Saves a sample of the rows, and returns the seconds that the rest would take. Nothing is kept."""
     with transaction.atomic():
-        steps, start = globals()[kind](City.objects.get(name="grid")), time.perf_counter()
+        steps = globals()[kind](City.objects.get(name="grid"))
         rows, looping = next(steps), time.perf_counter()
         done = len(list(islice(steps, SAMPLE)))
-        took = looping - start + (time.perf_counter() - looping) * rows / max(done, 1)
+        rest = (time.perf_counter() - looping) * (rows - done) / max(done, 1)
         transaction.set_rollback(True)
-    return took
+    return rest
 
 
 def _save_regions(city: City, cells: gpd.GeoSeries) -> Iterator:

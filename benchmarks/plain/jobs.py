@@ -36,7 +36,7 @@ def finetune() -> None:
 
 
 def calibrate() -> float:
-    """Seconds for a logistic model on embeddings and, scaled up from a sample, every photo's score in each category."""
+    """A logistic model on embeddings, and a sample of photos scored in each category. Returns the rest's seconds."""
 
     def fit() -> None:
         left, right, winner = map(list, zip(*Vote.objects.values_list("left", "right", "winner"), strict=True))
@@ -55,4 +55,5 @@ def calibrate() -> float:
         transaction.set_rollback(True)
 
     images = dict(Photo.objects.values_list("pk", "image")[:SAMPLE])
-    return seconds(fit) + seconds(score) * Photo.objects.count() / len(images)
+    fit()
+    return seconds(score) * (Photo.objects.count() / len(images) - 1)

@@ -87,4 +87,4 @@ def measure(bench: Bench) -> Iterator[Figure]:
     yield Figure(f"A click every {PAUSE_SECONDS} s each: p95 of requests", "API", p95_ms(paced.times), "ms", limit=300)
     yield Figure("With no pause: p95 of requests", "API", p95_ms(rushed.times), "ms")
     yield Figure("With no pause: throughput", "API", rate, "requests/s")
-    yield Figure("Failed, in both runs", "API", paced.errors + rushed.errors, "requests", limit=1)
+    yield Figure("Errors, in both runs", "API", paced.errors + rushed.errors, "", limit=1)

@@ -38,5 +38,5 @@ def measure(bench: Bench) -> Iterator[Figure]:
     site.run("migrate")
     for kind, (work, command, limit) in IMPORTS.items():
         usage = site.run(command)
-        plain = site.plain("imports.seconds", kind)
+        plain = site.plain_seconds("imports.run", kind)
         yield Figure(work, "command", usage.seconds, plain=plain, peak_mb=usage.peak_mb, limit=limit, is_linear=True)

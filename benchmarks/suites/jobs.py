@@ -19,7 +19,7 @@ def _figure(work: str, usage: Usage, plain: float | None = None) -> Figure:
 def measure(bench: Bench) -> Iterator[Figure]:
     site, usage = build(bench)
     yield _figure("`finetune`, one indicator", usage["finetune"], site.plain_seconds("jobs.finetune"))
-    yield _figure("`calibrate`, six categories", usage["calibrate"], site.plain("jobs.calibrate"))
+    yield _figure("`calibrate`, six categories", usage["calibrate"], site.plain_seconds("jobs.calibrate"))
     yield _figure("`prepare_map`", usage["prepare_map"])
     count = region_count(bench)
     sides = np.random.default_rng(0).integers(PHOTOS_A_REGION * count, size=(count, 2))
@@ -27,4 +27,4 @@ def measure(bench: Bench) -> Iterator[Figure]:
         site.folder / "pairs.csv", index=False
     )
     compared = site.run(f"compare {NAME} pairs.csv --category safety --out compared.csv")
-    yield _figure("`compare`, one pair a region", compared, count * site.plain("api.mean_comparison_seconds"))
+    yield _figure("`compare`, one pair a region", compared, site.plain_seconds("api.compare_pairs", count))

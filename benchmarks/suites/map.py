@@ -1,6 +1,7 @@
 import shutil
 import time
 from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from statistics import median
@@ -11,6 +12,7 @@ from benchmarks.bench import Bench
 from benchmarks.figures import Figure, seconds
 from benchmarks.large_city import NAME, large_city
 from benchmarks.large_city import size as size
+from benchmarks.site import Site
 
 TITLE = "The map"
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
@@ -30,7 +32,7 @@ SWITCH = f"""async (layer) => {{
 GEOJSON = f"""async () => {{
     document.body.innerHTML = "<div id=plain style='height: 780px'></div>";
     const map = L.map("plain", {{ preferCanvas: true }});
-    const regions = await (await fetch("/regions.geojson")).json();
+    const regions = await new Response(file).json();
     const style = (key) => (one) => ({{ stroke: false, fillColor: `hsl(${{one.properties[key] % 300}} 70% 50%)` }});
     const layer = L.geoJSON(regions, {{ style: style("predicted") }});
     map.fitBounds(layer.getBounds(), {{ animate: false }});
@@ -76,13 +78,26 @@ def _first_draw(page: Page, url: str) -> float:
 
 
 def _plain(browser: Browser, url: str, geojson: Path) -> tuple[float, float, float]:
-    """Leaflet is loaded and the file is ready, so only reading and drawing it count."""
+    """Leaflet and the file are in the browser already, so only parsing and drawing count."""
     page = _new_visitor(browser, bypass_csp=True)
     page.route("**/regions.geojson", lambda route: route.fulfill(path=geojson))
     page.goto(f"{url}/?city=none")
+    page.evaluate("async () => void (window.file = await (await fetch('/regions.geojson')).blob())")
     draw = seconds(page.evaluate, GEOJSON)
     switch = median(seconds(page.evaluate, f"restyle('{key}')") for key in ("observed", "predicted", "observed"))
     return draw, 1000 * switch, _heap_mb(page)
+
+
+@contextmanager
+def _without_cache(site: Site) -> Iterator[None]:
+    """As just after an import."""
+    cache = site.folder / "home/cache"
+    aside = cache.rename(site.folder / "cache")
+    try:
+        yield
+    finally:
+        shutil.rmtree(cache, ignore_errors=True)
+        aside.rename(cache)
 
 
 def measure(bench: Bench) -> Iterator[Figure]:
@@ -100,8 +115,11 @@ def measure(bench: Bench) -> Iterator[Figure]:
             later = median(_first_draw(_new_visitor(browser), url) for _ in range(5))
         with launch() as browser:
             plain_draw, plain_switch, plain_heap = _plain(browser, url, geojson)
+        with _without_cache(site), site.serving("--no-workers") as other, launch() as browser:
+            unprepared = _first_draw(_new_visitor(browser), other)
     yield Figure("First draw, a new visitor", "page", later, plain=plain_draw, limit=1, least_gain=5)
     yield Figure("The same, the first since `serve` started", "page", first, plain=plain_draw, limit=1)
+    yield Figure("The same with nothing prepared", "page", unprepared, plain=plain_draw)
     yield Figure("Layer switch, median", "page", median(switches), "ms", plain_switch, limit=150)
     yield Figure("Layer switch, slowest", "page", max(switches), "ms", plain_switch, limit=150)
     yield Figure("Heap", "page", heap, "MB", plain_heap, limit=100)

@@ -79,9 +79,11 @@ def measure(bench: Bench) -> Iterator[Figure]:
     yield Figure("`embed` of one photo, with start-up", "command", usage.seconds, peak_mb=usage.peak_mb)
 
     job, writing, plain, peak = photo_site(bench, "caption").call(_caption, captioned)
-    yield Figure("`caption`: writing, for a photo", WARM, writing, plain=plain, least_gain=15)
-    yield Figure("The same with street features and scores", WARM, job, plain=plain, peak_mb=peak)
+    yield Figure("`caption`, a photo: the VLM's part", WARM, writing, plain=plain, least_gain=15)
+    yield Figure("The same with street features and scores", WARM, job, plain=plain, peak_mb=peak, least_gain=15)
 
     site = captioned_city(bench, "pretrain", regions)
     usage, plain = site.run(f"job pretrain {NAME} --set epochs={EPOCHS}"), site.call(_plain_pretraining, regions)
-    yield Figure("`pretrain`", "command", usage.seconds, plain=plain, peak_mb=usage.peak_mb, is_linear=True)
+    yield Figure(
+        "`pretrain` (plain: all weights)", "command", usage.seconds, plain=plain, peak_mb=usage.peak_mb, is_linear=True
+    )

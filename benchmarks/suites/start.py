@@ -21,7 +21,7 @@ def measure(bench: Bench) -> Iterator[Figure]:
         with site.serving():
             return perf_counter() - start
 
-    yield Figure("`urbanportal --help`", "command", command("--help"), plain=command("help"), limit=1)
+    yield Figure("`urbanportal --help`", "command", command("--help"), limit=1)
     yield Figure("`urbanportal job --help`", "command", command("job --help"))
     yield Figure(
         "`serve` with its workers, until the first page", "command", median(restart() for _ in range(3)), limit=5
