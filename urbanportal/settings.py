@@ -156,8 +156,8 @@ ENCODER = env("ENCODER", PROFILES[PROFILE]["ENCODER"])
 VLM = env("VLM", PROFILES[PROFILE]["VLM"])
 SEGMENTER = env("SEGMENTER", PROFILES[PROFILE]["SEGMENTER"])
 TEXT_TO_IMAGE = env("TEXT_TO_IMAGE", PROFILES[PROFILE]["TEXT_TO_IMAGE"])
-# The models that read images in int8 on an x86 CPU. By default, those whose accuracy in int8 has been measured.
-INT8 = env("INT8", "{ENCODER},{VLM}".format(**PROFILES["compact"])).split(",")
+# The models that read images in int8 on an x86 CPU. By default, the one that is known to lose nothing by it.
+INT8 = env("INT8", PROFILES["compact"]["ENCODER"]).split(",")
 # With an address, VLM names a model of that OpenAI-compatible endpoint.
 VLM_URL = env("VLM_URL")
 VLM_KEY = env("VLM_KEY")

@@ -1,5 +1,7 @@
+import math
 from collections.abc import Iterator
 from io import StringIO
+from pathlib import Path
 from typing import Any
 
 from benchmarks.bench import Bench
@@ -10,6 +12,7 @@ from benchmarks.site import peak_mb
 TITLE = "Jobs that run a model"
 WARM = "command, model loaded"
 PLAIN_PHOTOS = 40
+ONE_BATCH = 16
 EPOCHS = 3
 
 
@@ -39,16 +42,13 @@ def _embed(photos: int) -> dict[str, Any]:
     return ours | {"plain": images_a_second(settings.ENCODER, paths[:PLAIN_PHOTOS])}
 
 
-def _caption(photos: int) -> tuple[float, float, float, float]:
-    """Seconds a photo of the job, of the VLM's part in it and of the stock VLM; and the peak of memory."""
+def _caption(photos: int) -> dict[str, float]:
+    """Seconds a photo, and the peak of memory."""
     from django.conf import settings
 
     from benchmarks.plain.models import caption_seconds
     from training.captions.loading import load_vlm
 
-    add_town("first", 0, 1)
-    paths, once = add_town(NAME, 0, photos), "--set=retries=0"
-    _job("caption", "first", once)
     vlm, answers, times = load_vlm(), [], []
     generate = vlm.generate
 
@@ -56,10 +56,21 @@ def _caption(photos: int) -> tuple[float, float, float, float]:
         times.append(seconds(lambda: answers.append(generate(*arguments, **options))))
         return answers[-1]
 
+    def caption(name: str, count: int) -> dict[str, float]:
+        add_town(name, 0, count)
+        _job("embed", name)
+        answers.clear()
+        times.clear()
+        job = seconds(_job, "caption", name, "--set=retries=0")
+        tokens = sum(len(vlm.processor.tokenizer.tokenize(text)) for batch in answers for text in batch)
+        return {"job": job / count, "vlm": sum(times) / count, "tokens": tokens / count, "peak": peak_mb()}
+
     vlm.generate = timed
-    job, peak = seconds(_job, "caption", NAME, once), peak_mb()
-    tokens = sum(len(vlm.processor.tokenizer.tokenize(text)) for batch in answers for text in batch)
-    return job / photos, sum(times) / photos, caption_seconds(settings.VLM, paths[0], max(1, tokens // photos)), peak
+    caption("first", 1)
+    found = caption(NAME, photos)
+    vlm.quantise()
+    plain = caption_seconds(settings.VLM, min(Path(NAME, "photos").iterdir()), math.ceil(found["tokens"]))
+    return found | {"plain": plain, "int8": caption("other", min(photos, ONE_BATCH))["vlm"]}
 
 
 def _plain_pretraining(regions: int) -> float:
@@ -78,9 +89,11 @@ def measure(bench: Bench) -> Iterator[Figure]:
     usage = site.run("job embed one")
     yield Figure("`embed` of one photo, with start-up", "command", usage.seconds, peak_mb=usage.peak_mb)
 
-    job, writing, plain, peak = photo_site(bench, "caption").call(_caption, captioned)
-    yield Figure("`caption`, a photo: the VLM's part", WARM, writing, plain=plain, least_gain=15)
-    yield Figure("The same with street features and scores", WARM, job, plain=plain, peak_mb=peak, least_gain=15)
+    took = photo_site(bench, "caption").call(_caption, captioned)
+    stock = {"plain": took["plain"], "least_gain": 15}
+    yield Figure("`caption`, a photo: the VLM's part", WARM, took["vlm"], **stock)
+    yield Figure("The same in int8, which is not the default", WARM, took["int8"], **stock)
+    yield Figure("`caption`, a photo, with features and scores", WARM, took["job"], peak_mb=took["peak"], **stock)
 
     site = captioned_city(bench, "pretrain", regions)
     usage, plain = site.run(f"job pretrain {NAME} --set epochs={EPOCHS}"), site.call(_plain_pretraining, regions)

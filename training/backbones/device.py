@@ -2,10 +2,13 @@
 
 import shutil
 import sysconfig
+from collections.abc import Callable, Iterable, Iterator
 from importlib.util import find_spec
 from pathlib import Path
 
 import torch
+
+from training.backbones.prefetch import Item, Result, prefetch
 
 
 def best_device() -> torch.device:
@@ -27,3 +30,18 @@ def can_compile(device: torch.device) -> bool:
         return False
     headers = Path(sysconfig.get_path("include")) / "Python.h"
     return bool(find_spec("triton") and shutil.which("gcc") and headers.exists())
+
+
+def core_by_core(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """``map`` on a CPU. Cores that each take an item never wait for one another, as they do when they share one."""
+
+    def alone(item: Item) -> Result:
+        torch.set_num_threads(1)
+        return work(item)
+
+    cores = torch.get_num_threads()
+    try:
+        yield from prefetch(alone, items, cores)
+    finally:
+        # The setting is each thread's own, but new threads start with the latest.
+        torch.set_num_threads(cores)

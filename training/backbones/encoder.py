@@ -17,7 +17,7 @@ from torch.nn.functional import normalize
 from transformers import AutoModel, AutoTokenizer
 from transformers.image_processing_base import ImageProcessingMixin
 
-from training.backbones.device import best_device, best_dtype, can_compile
+from training.backbones.device import best_device, best_dtype, can_compile, core_by_core
 from training.backbones.int8 import Int8Block, has_int8
 from training.backbones.prefetch import in_groups, prefetch
 from training.backbones.towers import ImageTower, TextTower
@@ -119,22 +119,9 @@ class Encoder:
     def encode_files(self, openers: Iterable[Opener], kind: ImageKind) -> Iterator[ImageFeatures]:
         """Features of consecutive chunks, in order. Openers are called in other threads."""
         groups = in_groups(openers, min(32, self.batch_size))
-        return self._core_by_core(groups, kind) if self.device.type == "cpu" else self._decoded_ahead(groups, kind)
-
-    def _core_by_core(self, groups: Iterable[list[Opener]], kind: ImageKind) -> Iterator[ImageFeatures]:
-        """Cores that each take a batch of their own never wait for one another, as they do when they share one."""
-
-        def encode(group: list[Opener]) -> ImageFeatures:
-            torch.set_num_threads(1)
-            part, counts = self._decode(group, kind)
-            return self._encode([part], counts, kind)
-
-        cores = torch.get_num_threads()
-        try:
-            yield from prefetch(encode, groups, cores)
-        finally:
-            # The setting is each thread's own, but new threads start with the latest.
-            torch.set_num_threads(cores)
+        if self.device.type == "cpu":
+            return core_by_core(lambda group: self.encode_views(self._views(group, kind), kind), groups)
+        return self._decoded_ahead(groups, kind)
 
     def _decoded_ahead(self, groups: Iterable[list[Opener]], kind: ImageKind) -> Iterator[ImageFeatures]:
         parts: list[torch.Tensor] = []
@@ -148,9 +135,12 @@ class Encoder:
         if parts:
             yield self._encode(parts, counts, kind)
 
-    def _decode(self, openers: list[Opener], kind: ImageKind) -> tuple[torch.Tensor, list[int]]:
+    def _views(self, openers: list[Opener], kind: ImageKind) -> list[np.ndarray]:
         opened = (opener() for opener in openers)
-        views = [item if isinstance(item, np.ndarray) else cut_views(item, kind, self.size) for item in opened]
+        return [item if isinstance(item, np.ndarray) else cut_views(item, kind, self.size) for item in opened]
+
+    def _decode(self, openers: list[Opener], kind: ImageKind) -> tuple[torch.Tensor, list[int]]:
+        views = self._views(openers, kind)
         counts = [len(v) for v in views]
         shape = (sum(counts), self.size, self.size, 3)
         part = torch.empty(shape, dtype=torch.uint8, pin_memory=self.device.type == "cuda")

@@ -6,10 +6,9 @@ from collections.abc import Sequence
 from typing import Any
 
 import torch
-from PIL import Image
 from transformers import AutoModelForImageTextToText, AutoProcessor
 
-from training.backbones.device import best_device, best_dtype
+from training.backbones.device import best_device, best_dtype, core_by_core
 from training.backbones.int8 import Int8Block, has_int8
 from training.backbones.vlm import Prompt
 
@@ -80,22 +79,29 @@ class LocalVLM:
     def _embedded(self, inputs: Any, prompts: list[Prompt]) -> dict[str, torch.Tensor]:
         ids = inputs["input_ids"].to(self.device)
         embeddings = self.model.get_input_embeddings()(ids)
-        seen = [
-            self._see(image, inputs["pixel_values"][row, column])
+        images = [
+            (hashlib.sha256(f"{image.mode}{image.size}".encode() + image.tobytes()).digest(), row, column)
             for row, prompt in enumerate(prompts)
             for column, image in enumerate(prompt.images)
         ]
-        if seen:
-            embeddings[ids == self.model.config.image_token_id] = torch.cat(seen)
+        if images:
+            seen = self._see({key: inputs["pixel_values"][row, column] for key, row, column in images})
+            embeddings[ids == self.model.config.image_token_id] = torch.cat([seen[key] for key, _, _ in images])
         return {"inputs_embeds": embeddings, "attention_mask": inputs["attention_mask"].to(self.device)}
 
-    def _see(self, image: Image.Image, pixels: torch.Tensor) -> torch.Tensor:
-        """The image's tokens. They are four fifths of the work, so a second question about an image reuses them."""
-        key = hashlib.sha256(f"{image.mode}{image.size}".encode() + image.tobytes()).digest()
-        if key not in self._image_tokens:
-            output = self.model.model.get_image_features(pixels[None, None].to(self.device), return_dict=True)
-            self._image_tokens[key] = output.pooler_output[0]
-            if len(self._image_tokens) > REMEMBERED_IMAGES:
-                self._image_tokens.popitem(last=False)
-        self._image_tokens.move_to_end(key)
-        return self._image_tokens[key]
+    def _see(self, images: dict[bytes, torch.Tensor]) -> dict[bytes, torch.Tensor]:
+        """Each image's tokens. They are two thirds of the work, so a second question about an image reuses them."""
+        new = [key for key in images if key not in self._image_tokens]
+        has_one_for_each_core = self.device.type == "cpu" and len(new) >= torch.get_num_threads()
+        tokens = (core_by_core if has_one_for_each_core else map)(self._look, [images[key] for key in new])
+        self._image_tokens.update(zip(new, list(tokens), strict=True))
+        seen = {key: self._image_tokens.pop(key) for key in images}
+        self._image_tokens.update(seen)
+        while len(self._image_tokens) > REMEMBERED_IMAGES:
+            self._image_tokens.popitem(last=False)
+        return seen
+
+    @torch.inference_mode()
+    def _look(self, pixels: torch.Tensor) -> torch.Tensor:
+        output = self.model.model.get_image_features(pixels[None, None].to(self.device), return_dict=True)
+        return output.pooler_output[0]
