@@ -26,6 +26,7 @@ Bring data
 Get results
   job               embed, finetune, caption, pretrain, evaluate, calibrate, fetch or build
   publish           put a model version on the map, or roll back
+  prepare_map       a city's shapes, layers and search indexes, ahead of its first visitor
   compare           pairs of photos, concept by concept
   export            observed, predictions, embeddings, captions, perception or votes
 

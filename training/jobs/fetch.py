@@ -17,7 +17,7 @@ from training.runner.run import Run
 
 class Settings(JobSettings):
     sources: Names = Field([], description=f"Any of {', '.join(SOURCES)}. Empty: all that are switched on.")
-    photos_per_region: int = Field(4, ge=1, le=64, description="Each takes about a second to encode on a laptop.")
+    photos_per_region: int = Field(4, ge=1, le=64, description="Each takes up to a second to encode on a laptop.")
     imagery_year: int = Field(0, description="Take the imagery from this year. 0: from the last two years.")
     then_build: bool = Field(False, description="Queue the build job afterwards.")
 

@@ -7,8 +7,25 @@ import numpy as np
 
 from regions.kept import Arrays
 
-# Half precision is what the database keeps. Beyond this many vectors, a byte for each number halves time and memory.
+# Half precision is what the database keeps. Beyond this many vectors, a scan of two bits for each number picks
+# candidates, and a byte for each number ranks them.
 HALF_PRECISION_LIMIT = 200_000
+CANDIDATES = 5000
+FEWEST_TO_LEARN_FROM = 1000
+
+
+def _new_index(sample: np.ndarray, count: int) -> Any:
+    import faiss
+
+    width, metric = sample.shape[1], faiss.METRIC_INNER_PRODUCT
+    if count <= HALF_PRECISION_LIMIT or len(sample) < FEWEST_TO_LEARN_FROM or width % 2:
+        return faiss.IndexScalarQuantizer(width, faiss.ScalarQuantizer.QT_fp16, metric)
+    fine = faiss.IndexScalarQuantizer(width, faiss.ScalarQuantizer.QT_8bit, metric)
+    # Later vectors may lie outside the range of the first batch.
+    fine.sq.rangestat_arg = 0.3
+    index = faiss.IndexRefine(faiss.IndexPQFastScan(width, width // 2, 4, metric), fine)
+    index.train(sample)
+    return index
 
 
 def index_arrays(batches: Iterable[tuple[Any, np.ndarray]], count: int) -> Arrays:
@@ -20,18 +37,14 @@ def index_arrays(batches: Iterable[tuple[Any, np.ndarray]], count: int) -> Array
         if not len(vectors):
             continue
         if index is None:
-            kind = faiss.ScalarQuantizer.QT_fp16 if count <= HALF_PRECISION_LIMIT else faiss.ScalarQuantizer.QT_8bit
-            index = faiss.IndexScalarQuantizer(vectors.shape[1], kind, faiss.METRIC_INNER_PRODUCT)
-            # Later vectors may lie outside the range of the first batch.
-            index.sq.rangestat_arg = 0.3
-            index.train(vectors)
+            index = _new_index(vectors, count)
         index.add(vectors)
         keys.append(np.asarray(batch_keys))
     return {"keys": np.concatenate(keys), **({} if index is None else {"index": faiss.serialize_index(index)})}
 
 
 class VectorIndex:
-    """Every vector is compared with the query, so no neighbour is missed."""
+    """Every vector is compared with the query."""
 
     def __init__(self, arrays: Arrays) -> None:
         import faiss
@@ -48,9 +61,13 @@ class VectorIndex:
 
     def nearest(self, query: np.ndarray, limit: int) -> dict[int, float]:
         """Key to cosine, the nearest first."""
-        if not len(self):
+        import faiss
+
+        if not (limit := min(limit, len(self))):
             return {}
-        scores, rows = self._index.search(query[None].astype(np.float32), min(limit, len(self)))
+        is_refined = isinstance(self._index, faiss.IndexRefine)
+        options = faiss.IndexRefineSearchParameters(k_factor=max(1, CANDIDATES // limit)) if is_refined else None
+        scores, rows = self._index.search(query[None].astype(np.float32), limit, params=options)
         return dict(
             zip(self.keys[rows[0]].tolist(), scores[0].astype(float).clip(-1, 1).round(4).tolist(), strict=True)
         )

@@ -116,8 +116,10 @@ def test_the_plot_of_a_city_without_embeddings_is_empty(client, db):
 
 def test_a_large_index_keeps_the_neighbours_at_a_byte_a_number(monkeypatch):
     monkeypatch.setattr(index, "HALF_PRECISION_LIMIT", 100)
-    vectors = unit(np.random.default_rng(0).normal(size=(1000, 64))).astype("f4")
-    found = index.VectorIndex(index.index_arrays(((r, vectors[r]) for r in np.split(np.arange(1000), 5)), 1000))
+    monkeypatch.setattr(index, "CANDIDATES", 500)
+    vectors = unit(np.random.default_rng(0).normal(size=(9000, 64))).astype("f4")
+    found = index.VectorIndex(index.index_arrays(((r, vectors[r]) for r in np.split(np.arange(9000), 5)), 9000))
+    np.testing.assert_allclose(found.vectors([5]), vectors[[5]], atol=0.01)
     nearest = found.nearest(vectors[777], 5)
     assert set(nearest) == set(np.argsort(-vectors @ vectors[777])[:5])
     np.testing.assert_allclose(list(nearest.values()), vectors[list(nearest)] @ vectors[777], atol=0.01)

@@ -46,7 +46,7 @@ class Command(PortalCommand):
         if parent:
             threading.Thread(target=stop_with_parent, args=[parent], daemon=True).start()
         if "interactive" not in names:
-            os.nice(5)  # Pages and their models come before training.
+            os.nice(15)  # Pages and their models come before training.
 
         # A restarted container has the name of the process that died in it.
         WorkPart.objects.filter(worker=process_name()).update(worker="")
