@@ -9,7 +9,6 @@ import numpy as np
 
 from perception.calibrations import calibrator_of, find_calibration
 from perception.city_calibration import CityCalibration
-from perception.city_photos import photo_embeddings
 from perception.describing import UNCALIBRATED, caveat, is_calibrated, summary
 from perception.explaining import WINNERS
 from perception.importers.matching import LEFT, RIGHT, match_photos, photo_keys
@@ -22,9 +21,11 @@ from regions.importers.tables import read_table
 from regions.models import City
 from regions.progress import Progress, no_progress
 from regions.spreadsheet import as_text
+from training.backbones.prefetch import in_groups
+from training.embeddings import QUERY_SIZE, embed_images, load_vectors
 
 COLUMNS = ["left_id", "right_id", "winner", "margin", "probability"]
-PAIRS_AT_ONCE = 20_000
+PAIRS_AT_ONCE = 10_000
 
 
 def compare_file(city: City, category: Category, pairs: Path, out: Path, progress: Progress = no_progress) -> str:
@@ -72,19 +73,22 @@ def _read_pairs(city: City, path: Path) -> np.ndarray:
 
 
 def _verdict_rows(city: City, calibration: Calibration, codes: np.ndarray, progress: Progress) -> Iterator[list[Any]]:
-    image_of = dict(city.photos.values_list("code", "image"))
-    distinct, numbers = np.unique([image_of[code] for code in codes.ravel()], return_inverse=True)
-    hashes, calibrator = distinct.tolist(), calibrator_of(calibration)
-    embeddings = photo_embeddings(hashes, calibration.encoder, progress)
-    with scorer_of(calibration, hashes, embeddings, progress) as scorer:
-        for start in range(0, len(codes), PAIRS_AT_ONCE):
-            progress("Comparing", start, len(codes))
-            rows = slice(start, start + PAIRS_AT_ONCE)
-            left, right = numbers.reshape(-1, 2)[rows].T
+    """Only one batch's embeddings are in memory at a time."""
+    image_of, calibrator = {}, calibrator_of(calibration)
+    for group in in_groups(set(codes.ravel()), QUERY_SIZE):
+        image_of.update(city.photos.filter(code__in=group).values_list("code", "image"))
+    embed_images(image_of.values(), "photo", calibration.encoder, progress)
+    for start in range(0, len(codes), PAIRS_AT_ONCE):
+        progress("Comparing", start, len(codes))
+        pairs = codes[start : start + PAIRS_AT_ONCE]
+        distinct, numbers = np.unique([image_of[code] for code in pairs.ravel()], return_inverse=True)
+        hashes, (left, right) = distinct.tolist(), numbers.reshape(-1, 2).T
+        embeddings = load_vectors(hashes, "photo", calibration.encoder).values
+        with scorer_of(calibration, hashes, embeddings, progress) as scorer:
             difference = scorer.score(calibrator.concepts, left, right).difference
-            verdicts = calibrator.compare(np.nan_to_num(difference), embeddings, left, right)
-            # Adding zero turns -0.0 into 0.0.
-            figures = (np.column_stack([verdicts.margin, verdicts.probability, verdicts.contributions]) + 0.0).tolist()
-            scored = np.isfinite(difference).all(1)
-            for pair, winner, values, known in zip(codes[rows], verdicts.winner, figures, scored, strict=True):
-                yield [*map(as_text, pair), *([WINNERS[winner], *values] if known else [""] * (1 + len(values)))]
+        verdicts = calibrator.compare(np.nan_to_num(difference), embeddings, left, right)
+        # Adding zero turns -0.0 into 0.0.
+        figures = (np.column_stack([verdicts.margin, verdicts.probability, verdicts.contributions]) + 0.0).tolist()
+        scored = np.isfinite(difference).all(1)
+        for pair, winner, values, known in zip(pairs, verdicts.winner, figures, scored, strict=True):
+            yield [*map(as_text, pair), *([WINNERS[winner], *values] if known else [""] * (1 + len(values)))]
