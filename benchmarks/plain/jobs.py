@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 from django.db import transaction
-from sklearn.linear_model import LogisticRegressionCV, RidgeCV
+from sklearn.linear_model import LogisticRegressionCV, Ridge
 from sklearn.model_selection import cross_val_predict
 
 from benchmarks.figures import seconds
@@ -25,7 +25,7 @@ def finetune() -> None:
     street = _vectors("photo", "image__photos__region").groupby(level=0).mean()
     features = pd.concat([_vectors("satellite", "image__regions"), street], axis=1, ignore_index=True)
     labels = pd.Series(dict(Observation.objects.values_list("region", "value")))
-    guesses = np.expm1(cross_val_predict(RidgeCV(), features.loc[labels.index].to_numpy(), np.log1p(labels)))
+    guesses = np.expm1(cross_val_predict(Ridge(), features.loc[labels.index].to_numpy(), np.log1p(labels)))
     estimate = Prediction.objects.first().estimate
     estimate.predictions.all().delete()
     Prediction.objects.bulk_create(

@@ -17,7 +17,7 @@ EPOCHS = 3
 
 
 def _sizes(bench: Bench) -> tuple[int, int, int]:
-    return bench.count(400, least=4), bench.count(40, least=2), bench.count(200, least=20)
+    return bench.count(320, least=4), bench.count(30, least=2), bench.count(200, least=20)
 
 
 def size(bench: Bench) -> str:
