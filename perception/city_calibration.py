@@ -73,7 +73,7 @@ class CityCalibration:
     def calibrate(self, categories: list[Category], *, starter_only: bool = False) -> list[Calibration]:
         """Fits only if something changed since the latest calibration; scores whichever photos lack a score."""
         labelled = [category for category in categories if self._has_labels(category) and not starter_only]
-        done = {}
+        done: dict[Category, Calibration] = {}
         # Those without labels take no fitting, and share one pass over the photos. Each other is saved as it ends.
         for group in [[c for c in categories if c not in labelled], *([category] for category in labelled)]:
             fits = [self._latest_or_new(category, starter_only) for category in group]

@@ -74,14 +74,14 @@ def _read_pairs(city: City, path: Path) -> np.ndarray:
 
 def _verdict_rows(city: City, calibration: Calibration, codes: np.ndarray, progress: Progress) -> Iterator[list[Any]]:
     """Only one batch's embeddings are in memory at a time."""
-    image_of, calibrator = {}, calibrator_of(calibration)
+    calibrator, image_of = calibrator_of(calibration), dict[str, Any]()
     for group in in_groups(set(codes.ravel()), QUERY_SIZE):
         image_of.update(city.photos.filter(code__in=group).values_list("code", "image"))
     embed_images(image_of.values(), "photo", calibration.encoder, progress)
     for start in range(0, len(codes), PAIRS_AT_ONCE):
         progress("Comparing", start, len(codes))
         pairs = codes[start : start + PAIRS_AT_ONCE]
-        distinct, numbers = np.unique([image_of[code] for code in pairs.ravel()], return_inverse=True)
+        distinct, numbers = np.unique(np.array([image_of[code] for code in pairs.ravel()]), return_inverse=True)
         hashes, (left, right) = distinct.tolist(), numbers.reshape(-1, 2).T
         embeddings = load_vectors(hashes, "photo", calibration.encoder).values
         with scorer_of(calibration, hashes, embeddings, progress) as scorer:

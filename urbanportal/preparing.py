@@ -5,6 +5,7 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from django.db import Error as DatabaseError
 from django.db import connection
@@ -48,7 +49,7 @@ def _is_large(city: City) -> bool:
 
 
 def _keep_prepared(stopping: threading.Event) -> None:
-    seen: dict[City, tuple] = {}
+    seen: dict[Any, tuple] = {}
     while not stopping.wait(POLL_SECONDS):
         try:
             forget_outdated()

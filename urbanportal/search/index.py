@@ -54,7 +54,7 @@ class VectorIndex:
         self._bytes = arrays.get("index")
         if self._bytes is not None:
             reader = faiss.ZeroCopyIOReader(faiss.swig_ptr(self._bytes), self._bytes.size)  # type: ignore[attr-defined]
-            self._index = faiss.read_index(reader)
+            self._index: Any = faiss.read_index(reader)
 
     def __len__(self) -> int:
         return len(self.keys)
@@ -65,8 +65,10 @@ class VectorIndex:
 
         if not (limit := min(limit, len(self))):
             return {}
-        is_refined = isinstance(self._index, faiss.IndexRefine)
-        options = faiss.IndexRefineSearchParameters(k_factor=max(1, CANDIDATES // limit)) if is_refined else None
+        options = None
+        if isinstance(self._index, faiss.IndexRefine):
+            options = faiss.IndexRefineSearchParameters()
+            options.k_factor = max(1, CANDIDATES // limit)
         scores, rows = self._index.search(query[None].astype(np.float32), limit, params=options)
         return dict(
             zip(self.keys[rows[0]].tolist(), scores[0].astype(float).clip(-1, 1).round(4).tolist(), strict=True)

@@ -53,6 +53,7 @@ def test_publishing_between_pages_never_mixes_versions(client, admin_client, kno
 
 @pytest.mark.parametrize("table", TABLES)
 def test_a_pages_query_count_does_not_grow_with_its_rows(admin_client, known, table):
+    admin_client.get(f"{EXPORTS}/{table}")
     counts = []
     for limit in (3, 100):
         with CaptureQueriesContext(connection) as queries:
