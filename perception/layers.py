@@ -6,7 +6,7 @@ from functools import cache, partial
 from typing import Any
 
 import numpy as np
-from django.db.models import Avg, F, Max, QuerySet
+from django.db.models import Avg, Exists, F, Max, OuterRef, QuerySet
 
 from perception.calibrations import calibrator_of
 from perception.describing import caveat, summary
@@ -14,7 +14,7 @@ from perception.models import Calibration, PhotoScore
 from perception.urbanalign.scoring import concept_scores
 from regions.kept import Arrays, kept, kept_arrays
 from regions.layers import Layer
-from regions.models import City, Region
+from regions.models import City, Photo, Region
 from training.embeddings import load_vectors
 
 UNIT = "score, 0–100"
@@ -25,6 +25,15 @@ NAMED_CONCEPTS = 3
 def photo_scores(calibration: Calibration) -> QuerySet[PhotoScore]:
     """Without those of photos whose bytes were replaced after they were scored."""
     return calibration.scores.filter(image=F("photo__image"))
+
+
+def own_score(calibration: Calibration | None) -> QuerySet[PhotoScore]:
+    """The same for one photo, as a subquery of photos."""
+    return PhotoScore.objects.filter(calibration=calibration, photo=OuterRef("pk"), image=OuterRef("image"))
+
+
+def unscored_photos(calibration: Calibration) -> QuerySet[Photo]:
+    return calibration.city.photos.filter(~Exists(own_score(calibration)))
 
 
 def region_scores(calibration: Calibration) -> Iterable[tuple[int, float]]:

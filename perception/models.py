@@ -167,7 +167,7 @@ class Calibration(models.Model):
 class PhotoScore(models.Model):
     calibration = models.ForeignKey(Calibration, models.CASCADE, related_name="scores", db_index=False)
     photo = models.ForeignKey(Photo, models.CASCADE, related_name="perception_scores")
-    # Only ever compared with the photo's. An index of hashes would make saving a city's scores four times slower.
+    # Only ever compared with the photo's. An index of hashes would slow down saving a large city's scores.
     image = models.ForeignKey(
         "regions.Image",
         models.DO_NOTHING,

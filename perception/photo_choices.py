@@ -1,10 +1,10 @@
 """The photos that the compare page offers."""
 
 import numpy as np
-from django.db.models import F, OuterRef, QuerySet, Subquery
+from django.db.models import F, QuerySet, Subquery
 
-from perception.layers import scores_stamp
-from perception.models import Calibration, PhotoScore
+from perception.layers import own_score, scores_stamp
+from perception.models import Calibration
 from regions.kept import Arrays, kept_arrays
 from regions.models import City, Photo
 from regions.photo_points import PhotoPoints
@@ -31,11 +31,8 @@ def offered_photos(city: City, order: str, category: str, part_of_id: str) -> li
 
 
 def _ranked(photos: QuerySet[Photo], calibration: Calibration | None, order: str) -> QuerySet[Photo]:
-    scores = PhotoScore.objects.filter(calibration=calibration, photo=OuterRef("pk"), image=OuterRef("image")).values(
-        "score"
-    )
     by_score = (F("score").desc if order == "highest" else F("score").asc)(nulls_last=True)
-    return photos.annotate(score=Subquery(scores)).order_by(by_score, "code")
+    return photos.annotate(score=Subquery(own_score(calibration).values("score"))).order_by(by_score, "code")
 
 
 def _extremes(city: City, calibration: Calibration | None, order: str) -> np.ndarray:

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from django.db import transaction
-from django.db.models import Exists, F, OuterRef, QuerySet
+from django.db.models import F, QuerySet
 from scipy.special import expit
 
+from perception.layers import unscored_photos
 from perception.models import Calibration, PhotoScore
 from perception.urbanalign.calibrator import Calibrator
 from perception.urbanalign.scoring import concept_scores
@@ -19,12 +20,6 @@ from training.embeddings import QUERY_SIZE, embed_images, load_vectors
 
 Fit = tuple[Calibration, Calibrator]
 """A calibration, which may be unsaved, and what it holds."""
-
-
-def unscored_photos(calibration: Calibration) -> QuerySet[Photo]:
-    """Also those whose bytes were replaced after they were scored."""
-    scores = PhotoScore.objects.filter(calibration=calibration, photo=OuterRef("pk"), image=OuterRef("image"))
-    return calibration.city.photos.filter(~Exists(scores))
 
 
 @dataclass(frozen=True)

@@ -76,9 +76,9 @@ def encode_lacking(hashes: list[str], kind: ImageKind, encoder: str, progress: P
         return
     progress("Loading the encoder (it downloads the first time)", 0, 0)
     model = load_encoder(encoder)
-    done = 0
+    read, done = _opener(model, kind), 0
     progress(STAGES[kind], done, len(lacking))
-    for features in model.encode_files((partial(_opener(model, kind), one) for one in lacking), kind):
+    for features in model.encode_files((partial(read, one) for one in lacking), kind):
         batch = lacking[done : done + len(features.embedding)]
         store_features(batch, kind, encoder, features.embedding, features.detail)
         done += len(batch)

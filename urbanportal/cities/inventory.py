@@ -9,9 +9,8 @@ from django.template.defaultfilters import pluralize
 from django.urls import reverse
 
 from perception.label_counts import LabelCounts
-from perception.layers import scores_stamp
+from perception.layers import scores_stamp, unscored_photos
 from perception.models import Calibration
-from perception.photo_scores import unscored_photos
 from regions.kept import kept
 from regions.models import City, CityIndicator
 from regions.sources.catalogue import SOURCES
