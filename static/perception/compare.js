@@ -11,6 +11,8 @@ const byId = (id) => document.getElementById(id);
 const query = new URLSearchParams(location.search);
 let categories = [];
 let pending = new AbortController();
+/** Ends the requests about a city when another is chosen. */
+let inCity = new AbortController();
 
 const photosUrl = (filter) =>
   `/api/cities/${encodeURIComponent(query.get("city"))}/compare/photos?${new URLSearchParams({ category: query.get("category"), ...filter })}`;
@@ -46,7 +48,7 @@ async function lookUp(side, signal) {
 }
 
 async function loadCategories() {
-  categories = await json(`/api/compare/categories?${new URLSearchParams(query.get("city") ? { city: query.get("city") } : {})}`);
+  categories = await json(`/api/compare/categories?${new URLSearchParams(query.get("city") ? { city: query.get("city") } : {})}`, { signal: inCity.signal });
   if (!categories.some(({ name }) => name === query.get("category"))) query.set("category", categories[0].name);
   byId("category").replaceChildren(...categories.map(({ name, title }) => el("option", { value: name, selected: name === query.get("category") }, title)));
 }
@@ -124,6 +126,8 @@ for (const side of SIDES) {
   };
 }
 byId("city").onchange = ({ target }) => attempt(() => {
+  inCity.abort();
+  inCity = new AbortController();
   for (const name of ["city", ...SIDES]) query.delete(name);
   if (target.value) query.set("city", target.value);
   return loadCategories();
@@ -134,7 +138,7 @@ byId("swap").onclick = () => attempt(() => {
   SIDES.forEach((side, at) => choose(side, photos[1 - at]));
 });
 byId("random").onclick = () => attempt(async () => {
-  const photos = await json(photosUrl({}));
+  const photos = await json(photosUrl({}), { signal: inCity.signal });
   SIDES.forEach((side, at) => choose(side, photos[at]));
 });
 byId("share").onclick = share;

@@ -24,6 +24,22 @@ export async function request(url, { method, body, signal } = {}) {
 
 export const json = async (url, options) => (await request(url, options)).json();
 
+/** Returns `run(work, done, failed)`. Only the latest run reports back, so a slow answer never replaces a newer one. */
+export function latestOnly() {
+  let controller;
+  return async (work, done, failed) => {
+    controller?.abort();
+    const { signal } = (controller = new AbortController());
+    let result;
+    try {
+      result = await work?.(signal);
+    } catch (error) {
+      return signal.aborted || failed(error);
+    }
+    return signal.aborted || done?.(result);
+  };
+}
+
 /** Calls `onMessage` with each JSON message, and reconnects until the returned function is called. */
 export function watch(path, onMessage, onConnection = () => {}) {
   let socket;

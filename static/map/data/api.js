@@ -1,4 +1,4 @@
-// Addresses in the API, and requests that replace one another.
+// Addresses in the API.
 
 import { queryString, state } from "../state.js";
 
@@ -9,19 +9,3 @@ export function cityUrl(path, query = {}, city = state.city) {
 
 export const satelliteUrl = (region, size) => cityUrl(`regions/${region}/satellite`, { size });
 export const photoUrl = (photo, size) => cityUrl(`photos/${photo}/image`, { size });
-
-/** Returns `run(work, done, failed)`. Only the latest run reports back, so a slow answer never replaces a newer one. */
-export function latestOnly() {
-  let controller;
-  return async (work, done, failed) => {
-    controller?.abort();
-    const { signal } = (controller = new AbortController());
-    let result;
-    try {
-      result = await work?.(signal);
-    } catch (error) {
-      return signal.aborted || failed(error);
-    }
-    return signal.aborted || done?.(result);
-  };
-}

@@ -1,9 +1,9 @@
 // Load the open city, and load it again whenever a job publishes something.
 
-import { json, request, watch } from "../../site/http.js";
+import { json, latestOnly, request, watch } from "../../site/http.js";
 import { on, openCity, set, state } from "../state.js";
 import { sayBlank, sayJobs, sayProblem } from "../ui/notices.js";
-import { cityUrl, latestOnly } from "./api.js";
+import { cityUrl } from "./api.js";
 import { Shapes } from "./shapes.js";
 
 const EMPTY_SITE_POLL_MS = 4000;

@@ -1,9 +1,9 @@
 // Work out what the map shows: the layer, its values for regions or districts, and their colours.
 
-import { json, request } from "../../site/http.js";
+import { json, latestOnly, request } from "../../site/http.js";
 import { on, set, state } from "../state.js";
 import { sayProblem } from "../ui/notices.js";
-import { cityUrl, latestOnly } from "./api.js";
+import { cityUrl } from "./api.js";
 import { reloadCity } from "./city.js";
 import { classify } from "./classes.js";
 import { paletteColours } from "./palettes.js";

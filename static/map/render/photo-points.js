@@ -1,7 +1,7 @@
 // Street photos as points, once the map is close enough to tell them apart.
 
-import { json } from "../../site/http.js";
-import { cityUrl, latestOnly } from "../data/api.js";
+import { json, latestOnly } from "../../site/http.js";
+import { cityUrl } from "../data/api.js";
 import { classOf } from "../data/classes.js";
 import { on, set, state } from "../state.js";
 import { notify } from "../ui/notices.js";

@@ -1,7 +1,7 @@
 // The small pieces that panels are built from.
 
 import { el, svg } from "../../site/dom.js";
-import { latestOnly } from "../data/api.js";
+import { latestOnly } from "../../site/http.js";
 import { state } from "../state.js";
 
 const ICONS = {

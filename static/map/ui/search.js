@@ -1,8 +1,8 @@
 // One box for coordinates, region ids, districts, places and descriptions.
 
 import { el } from "../../site/dom.js";
-import { json } from "../../site/http.js";
-import { cityUrl, latestOnly } from "../data/api.js";
+import { json, latestOnly } from "../../site/http.js";
+import { cityUrl } from "../data/api.js";
 import { fit } from "../render/camera.js";
 import { chooseRegion, on, select, set, state } from "../state.js";
 import { isPhone, openTool } from "./drawer.js";

@@ -66,3 +66,48 @@ def test_a_resident_votes_on_a_phone(live_server, page, make_city):
 
     assert list(survey.votes.order_by("pk").values_list("winner", flat=True)) == ["right", "equal"]
     assert serious_accessibility_findings(page) == []
+
+
+def _answered_late(page, is_slow, start, overtake):
+    """The request that ``start`` makes is answered only after ``overtake`` is done."""
+    held = []
+    page.route(is_slow, lambda route: held.append((route, route.fetch())), times=1)
+    start()
+    while not held:
+        page.wait_for_timeout(20)
+    overtake()
+    route, response = held[0]
+    route.fulfill(response=response)
+    page.evaluate("fetch('/health').then(() => new Promise((done) => setTimeout(done, 100)))")
+
+
+def test_a_late_list_of_photos_does_not_replace_the_one_asked_for_since(live_server, page, city):
+    page.goto(f"{live_server.url}/compare/?city=town")
+    expect(page.locator("#question")).to_contain_text("Which street looks")
+    photos = page.locator("#picker-photos button")
+
+    def find_one():
+        page.get_by_label("Photo id").fill("p39")
+        page.keyboard.press("Enter")
+        expect(photos).to_have_count(1)
+
+    choose = page.locator("#right").get_by_role("button", name="Choose")
+    _answered_late(page, lambda url: "/compare/photos" in url, choose.click, find_one)
+    assert photos.count() == 1
+
+
+def test_a_late_answer_for_one_city_is_not_shown_for_the_next(live_server, page, city, make_city, vote, calibrate):
+    vote(city, 30)
+    calibrate(city, category="safety")
+    make_city("village", is_public=True)
+    page.goto(f"{live_server.url}/compare/?city=village&category=safety")
+    basis, cities = page.locator("#basis"), page.get_by_label("City")
+    expect(basis).to_contain_text("starter calibration")
+    of_the_village = basis.inner_text()
+
+    def go_back():
+        with page.expect_response(lambda response: "categories?city=village" in response.url):
+            cities.select_option("village")
+
+    _answered_late(page, lambda url: "categories?city=town" in url, lambda: cities.select_option("town"), go_back)
+    assert basis.inner_text() == of_the_village
