@@ -2,12 +2,14 @@
 
 import hashlib
 from collections import OrderedDict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import torch
+from PIL import Image
 from transformers import AutoModelForImageTextToText, AutoProcessor
 
+from training.backbones.decoding import Embedded, answer_tokens
 from training.backbones.device import best_device, best_dtype, core_by_core
 from training.backbones.int8 import Int8Block, has_int8
 from training.backbones.vlm import Prompt
@@ -15,6 +17,10 @@ from training.backbones.vlm import Prompt
 COMPACT_PARAMETERS = 1_000_000_000
 SMOL_TYPES = ("idefics3", "smolvlm")
 REMEMBERED_IMAGES = 256
+
+
+def _fingerprint(image: Image.Image) -> bytes:
+    return hashlib.sha256(f"{image.mode}{image.size}".encode() + image.tobytes()).digest()
 
 
 class LocalVLM:
@@ -45,25 +51,23 @@ class LocalVLM:
     @torch.inference_mode()
     def generate(self, prompts: Sequence[Prompt], *, max_tokens: int, temperature: float = 0.0) -> list[str]:
         """Halves ``batch_size``, for good, whenever the GPU runs out of memory."""
-        options: dict[str, Any] = {"max_new_tokens": max_tokens, "do_sample": temperature > 0}
-        if temperature:
-            options["temperature"] = float(temperature)
         answers: list[str] = []
         while batch := list(prompts[len(answers) : len(answers) + self.batch_size]):
             try:
-                answers += self._answer(batch, options)
+                answers += self._answer(batch, max_tokens, temperature)
             except torch.OutOfMemoryError:
                 if len(batch) == 1:
                     raise
                 self.batch_size = len(batch) // 2
         return answers
 
-    def _answer(self, prompts: list[Prompt], options: dict[str, Any]) -> list[str]:
+    def _answer(self, prompts: list[Prompt], max_tokens: int, temperature: float) -> list[str]:
         inputs = self._inputs(prompts)
         if self._is_smol:
-            ids = self.model.generate(**self._embedded(inputs, prompts), **options)
+            ids = answer_tokens(self.model, list(self._embedded(inputs, prompts)), max_tokens, temperature)
         else:
-            ids = self.model.generate(**inputs.to(self.device, self.dtype), **options)
+            options = {"do_sample": True, "temperature": float(temperature)} if temperature else {"do_sample": False}
+            ids = self.model.generate(**inputs.to(self.device, self.dtype), max_new_tokens=max_tokens, **options)
             ids = ids[:, inputs["input_ids"].shape[1] :]
         return [answer.strip() for answer in self.processor.batch_decode(ids, skip_special_tokens=True)]
 
@@ -76,18 +80,19 @@ class LocalVLM:
         images = [list(p.images) for p in prompts] if any(p.images for p in prompts) else None
         return self.processor(text=texts, images=images, padding=True, return_tensors="pt")
 
-    def _embedded(self, inputs: Any, prompts: list[Prompt]) -> dict[str, torch.Tensor]:
-        ids = inputs["input_ids"].to(self.device)
-        embeddings = self.model.get_input_embeddings()(ids)
-        images = [
-            (hashlib.sha256(f"{image.mode}{image.size}".encode() + image.tobytes()).digest(), row, column)
-            for row, prompt in enumerate(prompts)
-            for column, image in enumerate(prompt.images)
-        ]
-        if images:
-            seen = self._see({key: inputs["pixel_values"][row, column] for key, row, column in images})
-            embeddings[ids == self.model.config.image_token_id] = torch.cat([seen[key] for key, _, _ in images])
-        return {"inputs_embeds": embeddings, "attention_mask": inputs["attention_mask"].to(self.device)}
+    def _embedded(self, inputs: Any, prompts: list[Prompt]) -> Iterator[Embedded]:
+        """Each starts with all that leads up to its last image."""
+        keys = [[_fingerprint(image) for image in prompt.images] for prompt in prompts]
+        places = {key: (row, column) for row, own in enumerate(keys) for column, key in enumerate(own)}
+        seen = self._see({key: inputs["pixel_values"][place] for key, place in places.items()})
+        for padded, mask, own in zip(inputs["input_ids"], inputs["attention_mask"], keys, strict=True):
+            ids = padded[mask.bool()]
+            embeddings = self.model.get_input_embeddings()(ids.to(self.device))
+            cut = 1
+            if own:
+                (slots,) = torch.where(ids == self.model.config.image_token_id)
+                embeddings[slots], cut = torch.cat([seen[key] for key in own]), int(slots[-1]) + 1
+            yield Embedded(embeddings[:cut], embeddings[cut:], (*ids[:cut].tolist(), *own))
 
     def _see(self, images: dict[bytes, torch.Tensor]) -> dict[bytes, torch.Tensor]:
         """Each image's tokens. They are two thirds of the work, so a second question about an image reuses them."""

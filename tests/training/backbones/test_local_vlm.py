@@ -42,6 +42,18 @@ def test_a_mixed_batch_answers_as_transformers_does_one_by_one(source, compact_b
     assert vlm.is_compact == bool(compact_below)
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_shared_images_and_answers_that_end_early_change_no_answer(source, seed):
+    rng, vlm = np.random.default_rng(seed), LocalVLM(source)
+    vlm.model.generation_config.eos_token_id = [2, *rng.choice(range(8, 34), 5).tolist()]
+    texts = ["".join(rng.choice(list("abcdefg "), rng.integers(1, 20))) for _ in range(12)]
+    images = [(WIDE,), (TALL,), (WIDE, TALL), (TALL, WIDE), ()]
+    prompts = [Prompt(text, images[rng.integers(5)]) for text in texts]
+    answers = vlm.generate(prompts, max_tokens=8)
+    assert answers == [stock_answer(vlm, prompt) for prompt in prompts]
+    assert len(set(map(len, answers))) > 2
+
+
 def test_an_image_is_looked_at_once_for_all_questions(source):
     vlm = LocalVLM(source)
     with patch.object(vlm.model.model, "get_image_features", wraps=vlm.model.model.get_image_features) as look:
@@ -52,14 +64,15 @@ def test_an_image_is_looked_at_once_for_all_questions(source):
 
 def test_the_batch_is_halved_until_it_fits_in_memory(source, monkeypatch):
     vlm = LocalVLM(source)
-    expected, generate, room = vlm.generate(PROMPTS, max_tokens=3), vlm.model.generate, 1
+    decoder = vlm.model.get_decoder()
+    expected, forward, room = vlm.generate(PROMPTS, max_tokens=3), decoder.forward, 1
 
     def cramped(**inputs):
         if len(inputs["attention_mask"]) > room:
             raise torch.OutOfMemoryError
-        return generate(**inputs)
+        return forward(**inputs)
 
-    monkeypatch.setattr(vlm.model, "generate", cramped)
+    monkeypatch.setattr(decoder, "forward", cramped)
     assert vlm.generate(PROMPTS, max_tokens=3) == expected
     room = 0
     with pytest.raises(torch.OutOfMemoryError):
