@@ -82,6 +82,7 @@ class ExportRows(APIView):
             if source.version:
                 following = replace_query_param(following, "version", source.version.number)
         about = {} if after else {"about": source.about}
+        source.leave_out_geometry()
         rows = [properties(source, row) for row in source.rows(keys[:limit])]
         return Response({"next": following, **about, "results": rows})
 

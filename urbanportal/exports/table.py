@@ -73,6 +73,10 @@ class Table(ABC):
         """The choices that the data page offers. The first entry of each is its default."""
         return {}
 
+    def leave_out_geometry(self) -> None:
+        """From the rows read after this, which then cost about half as much."""
+        self.columns = {name: kind for name, kind in self.columns.items() if name != "geometry"}
+
     def require_rows(self) -> None:
         if not self.subjects().exists():
             raise UserError(f"{self.city.title} has no {self.title.lower()} yet. {self.when_empty}")

@@ -8,7 +8,6 @@ from urbanportal.exports.contents.subjects import (
     imagery_credits,
     photo_rows,
     photos_inside,
-    position,
     region_rows,
     regions_inside,
 )
@@ -42,24 +41,15 @@ class Captions(Table):
         return photos_inside(box, "photo__") | regions_inside(box, "region__")
 
     def rows(self, keys: list[int]) -> list[Row]:
-        captions = list(ScoredCaption.objects.filter(pk__in=keys).order_by("pk"))
-        photos = {
-            key: row | {"kind": "photo"}
-            for key, row in photo_rows([one.photo_id for one in captions if one.photo_id]).items()
-        }
-        regions = {
-            key: row | {"kind": "satellite", "photo_id": None, "licence": "", "geometry": position(row)}
-            for key, row in region_rows([one.region_id for one in captions if one.region_id]).items()
-        }
+        fields = ("photo_id", "region_id", "text", "score", "score_name", "writer")
+        captions = list(ScoredCaption.objects.filter(pk__in=keys).order_by("pk").values_list(*fields))
+        photos = photo_rows([photo for photo, *_ in captions if photo], self.columns)
+        regions = region_rows([region for _, region, *_ in captions if region], self.columns)
+        from_above = {"kind": "satellite", "photo_id": None, "licence": ""}
         return [
-            {
-                **(photos[one.photo_id] if one.photo_id else regions[one.region_id or 0]),
-                "caption": one.text,
-                "score": one.score,
-                "score_name": one.score_name,
-                "model_version": one.writer or "imported",
-            }
-            for one in captions
+            (photos[photo] | {"kind": "photo"} if photo else regions[region] | from_above)
+            | {"caption": text, "score": score, "score_name": score_name, "model_version": writer or "imported"}
+            for photo, region, text, score, score_name, writer in captions
         ]
 
     def provenance(self) -> dict[str, Any]:

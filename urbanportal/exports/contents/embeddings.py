@@ -55,7 +55,7 @@ class Embeddings(Table):
         return regions_inside(box)
 
     def rows(self, keys: list[int]) -> list[Row]:
-        regions = region_rows(keys)
+        regions = region_rows(keys, self.columns)
         predictions = Prediction.objects.filter(region_id__in=keys, estimate=self.split_of)
         folds = dict(predictions.values_list("region_id", "fold"))
         vectors = self._blocks.read(keys)

@@ -37,7 +37,7 @@ class Observed(Table):
         return regions_inside(box)
 
     def rows(self, keys: list[int]) -> list[Row]:
-        regions = region_rows(keys)
+        regions = region_rows(keys, self.columns)
         indicators = {
             one.pk: {
                 "indicator": one.indicator.name,

@@ -58,9 +58,8 @@ class Perception(Table):
         return f"{self.city.name}-{calibration.category.name}-{calibration.pk}"
 
     def rows(self, keys: list[int]) -> list[Row]:
-        owner, subjects = (
-            ("photo__region", region_rows(keys)) if self.level == "regions" else ("photo", photo_rows(keys))
-        )
+        owner, read = ("photo__region", region_rows) if self.level == "regions" else ("photo", photo_rows)
+        subjects = read(keys, self.columns)
         calibrations = {
             one.pk: {"category": one.category.name, "model_version": self._version(one), "is_starter": one.is_starter}
             for one in self.calibrations

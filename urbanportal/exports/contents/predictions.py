@@ -73,7 +73,7 @@ class Predictions(Table):
         }
 
     def rows(self, keys: list[int]) -> list[Row]:
-        regions, observed = region_rows(keys), self._observed(keys)
+        regions, observed = region_rows(keys, self.columns), self._observed(keys)
         estimates = {estimate.pk: self._describe(estimate) for estimate in self.estimates}
         found = Prediction.objects.filter(region_id__in=keys, estimate_id__in=estimates)
         fields = ("region_id", "estimate_id", "fold", "predicted", "low", "high", "held_out")

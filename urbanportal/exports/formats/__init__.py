@@ -25,7 +25,7 @@ FORMATS = {
     "csv": Format("CSV", CSV_TYPE, "columnar.write_csv"),
     "geojson": Format("GeoJSON", "application/geo+json", "text.write_geojson"),
     "parquet": Format("GeoParquet", "application/vnd.apache.parquet", "columnar.write_parquet"),
-    "gpkg": Format("GeoPackage", "application/geopackage+sqlite3", "columnar.write_geopackage"),
+    "gpkg": Format("GeoPackage", "application/geopackage+sqlite3", "geopackage.write_geopackage"),
     "npz": Format("NumPy .npz", "application/zip", "arrays.write_npz"),
     "npy": Format("NumPy .npy", "application/octet-stream", "arrays.write_npy"),
 }

@@ -20,6 +20,7 @@ VECTOR_TYPE = np.dtype("<f4")
 @contextmanager
 def _spooled(table: Table, batches: Iterator[list[Row]]) -> Iterator[tuple[dict[str, np.ndarray], IO[bytes], int]]:
     """The small columns, a file of the vectors, and their length. NumPy's header needs the row count first."""
+    table.leave_out_geometry()
     parts: dict[str, list[np.ndarray]] = {
         name: [np.array([], NUMPY_TYPES[kind])] for name, kind in table.columns.items() if kind in NUMPY_TYPES
     }

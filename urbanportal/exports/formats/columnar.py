@@ -1,19 +1,17 @@
-"""CSV, GeoParquet and GeoPackage, all through Arrow."""
+"""CSV and GeoParquet, through Arrow."""
 
 import json
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet as pq
-import pyogrio
 import pyproj
 import shapely
 
 from regions.spreadsheet import as_text
-from urbanportal.exports.formats.pieces import Outlet, pieces_of, scratch_folder
+from urbanportal.exports.formats.pieces import Outlet
 from urbanportal.exports.formats.text import vector_text
 from urbanportal.exports.table import Row, Table
 
@@ -28,7 +26,7 @@ ARROW_TYPES = {
 }
 
 
-def _record_batch(rows: list[Row], schema: pa.Schema) -> pa.RecordBatch:
+def record_batch(rows: list[Row], schema: pa.Schema) -> pa.RecordBatch:
     columns = {name: [row[name] for row in rows] for name in schema.names}
     if "geometry" in columns:
         columns["geometry"] = shapely.to_wkb(columns["geometry"])
@@ -47,10 +45,11 @@ def _csv_cells(values: list[Any], kind: str) -> pa.Array:
 
 def write_csv(table: Table, batches: Iterator[list[Row]]) -> Iterator[bytes]:
     """Tables for spreadsheets are placed by lon and lat alone, as one outline can overflow a cell."""
-    columns = {name: kind for name, kind in table.columns.items() if name != "geometry" or "embedding" in table.columns}
-    yield ",".join(columns).encode() + b"\n"
+    if "embedding" not in table.columns:
+        table.leave_out_geometry()
+    yield ",".join(table.columns).encode() + b"\n"
     for rows in batches:
-        cells = {name: _csv_cells([row[name] for row in rows], kind) for name, kind in columns.items()}
+        cells = {name: _csv_cells([row[name] for row in rows], kind) for name, kind in table.columns.items()}
         outlet = Outlet()
         pyarrow.csv.write_csv(pa.record_batch(cells), outlet, pyarrow.csv.WriteOptions(include_header=False))
         yield outlet.take()
@@ -68,41 +67,6 @@ def write_parquet(table: Table, batches: Iterator[list[Row]]) -> Iterator[bytes]
     outlet = Outlet()
     with pq.ParquetWriter(outlet, schema, use_dictionary=repetitive, write_statistics=repetitive) as writer:
         for rows in batches:
-            writer.write_batch(_record_batch(rows, schema))
+            writer.write_batch(record_batch(rows, schema))
             yield outlet.take()
     yield outlet.take()
-
-
-def _for_geopackage(row: Row) -> Row:
-    """Its cells hold no lists, and desktop GIS wants one type of geometry in a layer."""
-    if "embedding" in row:
-        row = row | {"embedding": vector_text(row["embedding"])}
-    if isinstance(row.get("geometry"), shapely.Polygon):
-        row = row | {"geometry": shapely.multipolygons([row["geometry"]])}
-    return row
-
-
-def write_geopackage(table: Table, batches: Iterator[list[Row]]) -> Iterator[bytes]:
-    """A GeoPackage is a database, so it is finished on disk before its first byte is passed on."""
-    types = ARROW_TYPES | {"vector": pa.string()}
-    schema = pa.schema({name: types[kind] for name, kind in table.columns.items()})
-    with scratch_folder() as folder:
-        spool, path = f"{folder}/rows.arrow", Path(folder, "export.gpkg")
-        # Were GDAL to pull the batches itself, it would swallow whatever stopped them, Ctrl-C included.
-        with pa.ipc.new_stream(spool, schema) as writer:
-            for rows in batches:
-                writer.write_batch(_record_batch([_for_geopackage(row) for row in rows], schema))
-        with pa.OSFile(spool) as records:
-            pyogrio.write_arrow(
-                pa.ipc.open_stream(records),
-                path,
-                layer=table.name,
-                geometry_name="geometry",
-                geometry_type="Point" if table.columns["geometry"] == "point" else "MultiPolygon",
-                crs="EPSG:4326",
-                layer_metadata={"about": json.dumps(table.about)},
-                # Older releases of GDAL warn about later versions, and nothing here needs one.
-                dataset_options={"VERSION": "1.2"},
-            )
-        with path.open("rb") as file:
-            yield from pieces_of(file)
