@@ -18,7 +18,7 @@ from regions.images import decode, open_image
 from regions.models import Photo
 from training.embeddings import load_vectors
 from training.encoders import load_encoder
-from training.interactive import ask
+from training.interactive import answers_pages, ask
 
 VLM_SECONDS = 240
 LEFT, RIGHT = np.array([0]), np.array([1])
@@ -60,8 +60,8 @@ def read_sides(
     return embeddings, PairScores(np.array(answer["left"]), np.array(answer["right"]), answer["transcripts"])
 
 
+@answers_pages
 def embed_sides(keys: list[int | str], encoder: str) -> bool:
-    """Runs on a worker."""
     for side in _load(keys):
         if isinstance(side, Photo):
             photo_embeddings([side.image_id], encoder)
@@ -72,8 +72,8 @@ def embed_sides(keys: list[int | str], encoder: str) -> bool:
     return True
 
 
+@answers_pages
 def score_sides(keys: list[int | str], calibration: int) -> dict[str, Any]:
-    """Runs on a worker."""
     scores = _score(Calibration.objects.get(pk=calibration), _load(keys), np.zeros((2, 0)))
     if not np.isfinite(scores.difference).all():
         raise UserError("The model gave no usable scores for these two photos. Try another pair.")

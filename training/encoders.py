@@ -11,6 +11,7 @@ from pydantic import AfterValidator
 from regions.errors import UnavailableError
 from regions.models import City
 from regions.storage import local_copy
+from training.interactive import answers_pages
 from training.models import LiveVersion, PretrainedEncoder
 
 if TYPE_CHECKING:
@@ -63,6 +64,6 @@ def city_encoder(city: City) -> str:
     return live or settings.ENCODER
 
 
+@answers_pages
 def encode_texts(encoder: str, texts: list[str]) -> list[list[float]]:
-    """A handler for ``training.interactive.ask``."""
     return load_encoder(encoder).encode_texts(texts).tolist()

@@ -1,16 +1,23 @@
-"""Ask a worker with warm models a question from a page, without waiting behind training."""
+"""Ask a worker with warm models a question from a page, without waiting behind training.
+
+Neither question nor answer goes through the database, where it would wait for any job that is saving.
+"""
 
 import logging
 import threading
 import time
-from typing import Any
+import uuid
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 from celery import current_app
+from django.core.cache import caches
 from django.utils.module_loading import import_string
 from kombu.exceptions import KombuError
+from redis import RedisError
 
 from regions.errors import UnavailableError, UserError
-from training.models import ModelRequest, Worker
+from training.models import Worker
 
 logger = logging.getLogger(__name__)
 
@@ -19,6 +26,15 @@ BUSY = "The model is busy or still loading. Try again in a minute."
 POLL_SECONDS = 0.02
 # Each waiting page holds a database connection, and the rest of the site needs some too.
 _waiting = threading.BoundedSemaphore(12)
+
+Handler = TypeVar("Handler", bound=Callable[..., Any])
+_handlers: set[Callable[..., Any]] = set()
+
+
+def answers_pages(handler: Handler) -> Handler:
+    """Let ``ask`` call a function. A message that names any other is refused."""
+    _handlers.add(handler)
+    return handler
 
 
 def ask(handler: str, /, *, timeout: float = 60, **arguments: Any) -> Any:
@@ -32,6 +48,8 @@ def ask(handler: str, /, *, timeout: float = 60, **arguments: Any) -> Any:
         raise UnavailableError(BUSY)
     try:
         outcome = _await_outcome(handler, arguments, timeout)
+    except (KombuError, RedisError):
+        raise UnavailableError("The workers cannot be reached. Try again in a minute.") from None
     finally:
         _waiting.release()
     if "result" in outcome:
@@ -40,32 +58,25 @@ def ask(handler: str, /, *, timeout: float = 60, **arguments: Any) -> Any:
 
 
 def _await_outcome(handler: str, arguments: dict[str, Any], timeout: float) -> dict[str, Any]:
-    request = ModelRequest.objects.create(handler=handler, arguments=arguments)
-    row = ModelRequest.objects.filter(pk=request.pk)
-    deadline = time.monotonic() + timeout
-    try:
-        current_app.signature("training.tasks.answer_request", [str(request.pk)]).apply_async(queue=QUEUE, retry=False)
-        while (outcome := row.values_list("outcome", flat=True).first()) is None:
-            if time.monotonic() > deadline:
-                raise UnavailableError(BUSY)
-            time.sleep(POLL_SECONDS)
-    except KombuError:
-        raise UnavailableError("The workers cannot be reached. Try again in a minute.") from None
-    finally:
-        row.delete()
+    key, deadline = uuid.uuid4().hex, time.monotonic() + timeout
+    question = current_app.signature("training.tasks.answer_request", [key, handler, arguments])
+    question.apply_async(queue=QUEUE, retry=False, expires=timeout)
+    while (outcome := caches["answers"].get(key)) is None:
+        if time.monotonic() > deadline:
+            raise UnavailableError(BUSY)
+        time.sleep(POLL_SECONDS)
+    caches["answers"].delete(key)
     return outcome
 
 
-def answer(request_id: str) -> None:
-    row = ModelRequest.objects.filter(pk=request_id)
-    request = row.first()
-    if request is None:
-        return  # The page has stopped waiting.
+def answer(key: str, handler: str, arguments: dict[str, Any]) -> None:
     try:
-        outcome = {"result": import_string(request.handler)(**request.arguments)}
+        if (function := import_string(handler)) not in _handlers:
+            raise LookupError(f"{handler} does not answer pages.")
+        outcome = {"result": function(**arguments)}
     except UserError as error:
         outcome = {"error": str(error), "expected": not isinstance(error, UnavailableError)}
     except Exception:
-        logger.exception("%s failed", request.handler)
+        logger.exception("%s failed", handler)
         outcome = {"error": "The model failed. The worker's log has the cause.", "expected": False}
-    row.update(outcome=outcome)
+    caches["answers"].set(key, outcome)

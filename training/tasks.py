@@ -1,4 +1,6 @@
-"""The Celery tasks. Each takes the id of a row, which holds everything else."""
+"""The Celery tasks. Those of jobs take the id of a row, which holds everything else."""
+
+from typing import Any
 
 from celery import shared_task
 
@@ -14,8 +16,8 @@ def run_job(job_id: int) -> None:
 
 
 @shared_task
-def answer_request(request_id: str) -> None:
-    interactive.answer(request_id)
+def answer_request(key: str, handler: str, arguments: dict[str, Any]) -> None:
+    interactive.answer(key, handler, arguments)
 
 
 @shared_task

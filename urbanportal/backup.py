@@ -31,7 +31,7 @@ from training.backbones.prefetch import in_groups
 from urbanportal.schema import migrate_if_needed
 
 BATCH = 1000
-# They describe processes, which a restored site does not have.
+# They describe processes, which a restored site does not have. Only format version 1 has the second.
 TRANSIENT = {"training_worker", "training_modelrequest", "training_workpart"}
 
 

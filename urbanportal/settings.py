@@ -124,12 +124,27 @@ SERVESTATIC_USE_FINDERS = True
 # File names carry no hash, so browsers revalidate; otherwise an upgrade would mix old and new modules.
 SERVESTATIC_MAX_AGE = 0
 SERVESTATIC_ADD_HEADERS_FUNCTION = lambda headers, *_: headers.add_header("X-Content-Type-Options", "nosniff")  # noqa: E731
-CACHES = {"default": {"BACKEND": "django.core.cache.backends.locmem.LocMemCache", "OPTIONS": {"MAX_ENTRIES": 20_000}}}
+CACHES: dict[str, Any] = {
+    "default": {"BACKEND": "django.core.cache.backends.locmem.LocMemCache", "OPTIONS": {"MAX_ENTRIES": 20_000}}
+}
 
 # Jobs
 
 CELERY_BROKER_URL = os.environ.get("CELERY_BROKER_URL") or "filesystem://localhost"
 QUEUE_PREFIX = env("QUEUE_PREFIX")
+# Where a worker leaves its answer for a page: beside the broker's messages.
+if CELERY_BROKER_URL.startswith("filesystem://"):
+    CACHES["answers"] = {
+        "BACKEND": "django.core.cache.backends.filebased.FileBasedCache",
+        "LOCATION": HOME / "broker" / "answers",
+    }
+else:
+    CACHES["answers"] = {
+        "BACKEND": "django.core.cache.backends.redis.RedisCache",
+        "LOCATION": CELERY_BROKER_URL,
+        "KEY_PREFIX": QUEUE_PREFIX,
+        "OPTIONS": {"serializer": "django.core.signing.JSONSerializer", "socket_timeout": 10},
+    }
 # A running job or a worker that has not reported for this many seconds is taken for dead.
 HEARTBEAT_TIMEOUT = float(env("HEARTBEAT_TIMEOUT", "60"))
 

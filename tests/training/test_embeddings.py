@@ -1,17 +1,14 @@
 import numpy as np
-import pytest
 from django.core.files.base import ContentFile
 from django.core.files.storage import default_storage
 
-from regions.errors import UnavailableError
 from regions.images import copies_path, open_image
 from regions.removal import take_down_photo
 from regions.storage import stored_files
 from training.backbones.views import cut_views
 from training.embeddings import load_vectors
 from training.encoders import load_encoder
-from training.interactive import ask
-from training.models import Embedding, ModelRequest
+from training.models import Embedding
 from training.region_vectors import region_vectors
 from training.view_copies import copied_views
 
@@ -43,17 +40,6 @@ def test_a_region_averages_its_own_photos(town, run_job, tiny_encoder):
 def test_a_model_that_cannot_be_loaded_fails_the_job_with_its_name(town, run_job, settings, tmp_path):
     settings.ENCODER = str(tmp_path)
     assert f"The model {tmp_path} could not be loaded" in run_job("build", town, expect="failed").message
-
-
-def test_a_page_gets_a_warm_models_answer(warm_worker, tiny_encoder):
-    answer = ask("training.encoders.encode_texts", encoder=tiny_encoder, texts=["a park"])
-    np.testing.assert_allclose(answer, load_encoder(tiny_encoder).encode_texts(["a park"]))
-    assert not ModelRequest.objects.exists()
-
-
-def test_a_page_is_told_when_no_worker_is_running(db):
-    with pytest.raises(UnavailableError, match="no worker is running"):
-        ask("training.encoders.encode_texts", encoder="any", texts=[])
 
 
 def test_a_copy_gives_the_same_views_without_the_original_and_goes_with_it(

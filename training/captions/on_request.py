@@ -4,6 +4,7 @@ from regions.models import Region
 from training.captions.recipe import Recipe
 from training.captions.targets import Target, photo_targets, satellite_targets
 from training.captions.writing import caption_targets
+from training.interactive import answers_pages
 
 # Each takes seconds on a CPU, and searches wait in the same queue.
 IMAGES_AT_ONCE = 4
@@ -16,8 +17,9 @@ def uncaptioned(region: Region) -> list[Target]:
     return [target for target in satellite + photos if target.recipe is None]
 
 
+@answers_pages
 def caption_region(region: int) -> None:
-    """A handler for ``training.interactive.ask``. It looks again, since an earlier request may have done the work."""
+    """It looks again, since an earlier request may have done the work."""
     found = Region.objects.filter(pk=region).first()
     if found and (targets := uncaptioned(found)[:IMAGES_AT_ONCE]):
         caption_targets(found.city, targets, Recipe())

@@ -1,7 +1,7 @@
 from training.models.captions import CaptionDraft, ScoredCaption, StreetShares
 from training.models.embeddings import Embedding
 from training.models.encoders import PretrainedEncoder
-from training.models.jobs import Job, JobEvent, ModelRequest, Worker, WorkPart
+from training.models.jobs import Job, JobEvent, Worker, WorkPart
 from training.models.versions import Estimate, LiveVersion, ModelVersion, Prediction, Score
 
 __all__ = [
@@ -11,7 +11,6 @@ __all__ = [
     "Job",
     "JobEvent",
     "LiveVersion",
-    "ModelRequest",
     "ModelVersion",
     "Prediction",
     "PretrainedEncoder",

@@ -1,6 +1,5 @@
 """The job row is the truth; Celery only delivers its id."""
 
-import uuid
 from datetime import datetime, timedelta
 
 from django.conf import settings
@@ -104,19 +103,6 @@ class Worker(models.Model):
 
     def __str__(self) -> str:
         return self.name
-
-
-class ModelRequest(models.Model):
-    """A page's question to a warm model, and its answer. It lives as long as the page waits."""
-
-    id = models.UUIDField(primary_key=True, default=uuid.uuid4)
-    handler = models.CharField(max_length=200)
-    arguments = models.JSONField()
-    outcome = models.JSONField(null=True, blank=True)
-    created_at = models.DateTimeField(auto_now_add=True)
-
-    def __str__(self) -> str:
-        return self.handler
 
 
 class WorkPart(models.Model):

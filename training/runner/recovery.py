@@ -7,7 +7,7 @@ import psutil
 from django.dispatch import Signal
 from django.utils import timezone
 
-from training.models import Job, ModelRequest, Worker, WorkPart
+from training.models import Job, Worker, WorkPart
 from training.models.jobs import presumed_dead_before
 from training.runner.launch import deliver, requeue
 
@@ -56,6 +56,5 @@ def forget_the_dead() -> None:
 
 
 def tidy_up() -> None:
-    for model in (ModelRequest, WorkPart):
-        model.objects.filter(created_at__lt=timezone.now() - timedelta(days=7)).delete()
+    WorkPart.objects.filter(created_at__lt=timezone.now() - timedelta(days=7)).delete()
     housekeeping.send_robust(None)
