@@ -5,12 +5,6 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.http import require_safe
 
-STATIC = settings.ASSETS / "static"
-# Named in the page, so that the browser need not find them import by import.
-MODULES = sorted(
-    path.relative_to(STATIC).as_posix() for path in [*STATIC.glob("map/**/*.js"), *STATIC.glob("site/*.js")]
-)
-
 
 @require_safe
 def map_page(request: HttpRequest) -> HttpResponse:
@@ -19,4 +13,4 @@ def map_page(request: HttpRequest) -> HttpResponse:
         "isStaff": request.user.is_staff,
         "isSignedIn": request.user.is_authenticated,
     }
-    return render(request, "map/page.html", {"site": site, "modules": MODULES})
+    return render(request, "map/page.html", {"site": site})

@@ -2,6 +2,7 @@ from django.urls import include, path
 
 from urbanportal.map.api import cities, details, drawing, rollups, shortlists
 from urbanportal.map.page import map_page
+from urbanportal.map.script import map_script
 
 city_map = [
     path("", cities.CityContents.as_view(), name="map-contents"),
@@ -22,6 +23,7 @@ city_map = [
 
 urlpatterns = [
     path("", map_page, name="map"),
+    path("map.js", map_script, name="map-script"),
     path("api/cities/", cities.CityList.as_view(), name="city-list"),
     path("api/cities/<slug:name>/map/", include(city_map)),
 ]

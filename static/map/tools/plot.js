@@ -10,7 +10,7 @@ import { button, empty, fine, load, redraw } from "../ui/parts.js";
 import { branchPicker } from "./matches.js";
 
 const INSET = 12;
-const REACH_PIXELS = 10;
+const DOT_REACH_PIXELS = 10;
 
 function toShares(values) {
   const [low, high] = [values.reduce((a, b) => Math.min(a, b)), values.reduce((a, b) => Math.max(a, b))];
@@ -85,7 +85,7 @@ class Scatter {
 
   nearest(event) {
     const [[x, y], [width, height]] = [this.position(event), this.size];
-    let [found, reach] = [-1, REACH_PIXELS];
+    let [found, reach] = [-1, DOT_REACH_PIXELS];
     this.indexes.forEach((index, at) => {
       const distance = Math.hypot((this.x[at] - x) * width, (this.y[at] - y) * height);
       if (distance < reach) [found, reach] = [index, distance];

@@ -6,7 +6,7 @@ import { compact, counted } from "../format.js";
 
 const HEIGHT = 44;
 
-function histogram({ histogram: { from, to, counts, means, isCutBelow, isCutAbove }, breaks, colours, count, noun }) {
+function histogramView({ histogram: { from, to, counts, means, isCutBelow, isCutAbove }, breaks, colours, count, noun }) {
   const tallest = Math.max(...counts);
   const bars = counts.map((inBin, bin) => {
     const height = inBin && Math.max(1.5, (HEIGHT * inBin) / tallest);
@@ -40,7 +40,7 @@ export function legend(drawn, pointsKey) {
     "div",
     { class: "legend" },
     el("div", { class: "row spread" }, el("strong", { class: "unit" }, measure), el("span", { class: "muted" }, counted(count, noun))),
-    count > 0 && [histogram(drawn), ramp(drawn)],
+    count > 0 && [histogramView(drawn), ramp(drawn)],
     missing > 0 && el("div", { class: "key" }, el("span", { class: "hatch" }), `No data: ${counted(missing, noun)}`),
     pointsKey,
   );

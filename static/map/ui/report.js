@@ -15,19 +15,19 @@ import { captionView } from "./captions.js";
 import { fetchRegion, perceptionSection, placesSection, position, satellitePicture } from "./region.js";
 import { doubtBadges, doubts, estimateOf, spatialScore } from "./trust.js";
 
-let map = null;
+let inset = null;
 
 function drawMap(container) {
-  map = L.map(container, { zoomControl: false, zoomSnap: 0.25, keyboard: false, scrollWheelZoom: false, fadeAnimation: false, attributionControl: false });
-  baseLayer().addTo(map);
-  addChoropleth(map);
-  map.fitBounds(L.latLngBounds(selectedRings().flat()).pad(state.region ? 3 : 0.12), { maxZoom: 17 });
-  map.createPane("selection").style.zIndex = 450;
+  inset = L.map(container, { zoomControl: false, zoomSnap: 0.25, keyboard: false, scrollWheelZoom: false, fadeAnimation: false, attributionControl: false });
+  baseLayer().addTo(inset);
+  addChoropleth(inset);
+  inset.fitBounds(L.latLngBounds(selectedRings().flat()).pad(state.region ? 3 : 0.12), { maxZoom: 17 });
+  inset.createPane("selection").style.zIndex = 450;
   for (const layer of selectionOutlines()) {
     L.setOptions(layer, { pane: "selection" });
-    layer.addTo(map);
+    layer.addTo(inset);
   }
-  L.control.scale({ imperial: false }).addTo(map);
+  L.control.scale({ imperial: false }).addTo(inset);
 }
 
 function regionTable(region) {
@@ -55,7 +55,7 @@ function method() {
   ];
 }
 
-function credits(region) {
+function creditLines(region) {
   const sources = new Map();
   const add = (what, credit) => credit && sources.set(credit, [...(sources.get(credit) ?? []), what]);
   for (const layer of state.data.layers.values()) if (layer.group === "Observed" && !isPlaceCount(indicatorOf(layer))) add(layer.title, layer.note || "source not stated");
@@ -68,8 +68,8 @@ function page(found) {
   const { drawn, data } = state;
   const region = state.region ? found : null;
   const canvas = el("div", { class: "report-map", role: "img", "aria-label": "Map" });
-  map?.remove();
-  map = null;
+  inset?.remove();
+  inset = null;
   queueMicrotask(() => drawMap(canvas));
   const facts = region ? `${rough(region.area_km2)} km² · ${position(region)}` : areaFacts(found);
   const key = drawn.layer && [el("h3", {}, drawn.layer.heading), legend(drawn), fine(drawn.layer.note)];
@@ -80,7 +80,7 @@ function page(found) {
     el("div", { class: "report-figure" }, canvas, el("div", {}, key)),
     region ? [regionTable(region), el("div", { class: "report-columns" }, picture, perceptionSection(region, () => false), placesSection(region))] : areaTables(found),
     section("Method", method(), !region && fine(rollUpMethod())),
-    section("Credits", credits(region)),
+    section("Credits", creditLines(region)),
   ];
 }
 

@@ -9,7 +9,7 @@ import { isPhone, openTool } from "./drawer.js";
 import { icon } from "./parts.js";
 
 const TYPING_MS = 150;
-const SHOWN = 7;
+const SUGGESTIONS = 7;
 const KINDS = { coordinates: "Coordinates", region: "Region", district: "District", place: "Place", address: "Address" };
 
 function goTo(result) {
@@ -76,7 +76,7 @@ export function startSearch() {
     const found = ({ results, has_geocoder, credit, note }) => {
       answered = q;
       const listed = outside ? results.filter((result) => result.kind === "address") : results;
-      const places = listed.slice(0, SHOWN).map((result) => choice(result.title, result.detail || KINDS[result.kind], () => goTo(result)));
+      const places = listed.slice(0, SUGGESTIONS).map((result) => choice(result.title, result.detail || KINDS[result.kind], () => goTo(result)));
       const lookUp = { title: `Look up “${q}” as an address`, detail: "Asks an outside service", choose: () => suggest(true) };
       const notes = [outside && !listed.length && "No such address was found.", note, credit];
       show([...places, inWords, ...(has_geocoder && !outside ? [lookUp] : [])], notes.filter(Boolean).join(" "));
