@@ -14,10 +14,10 @@ everyone = threading.Barrier(CROWD)
 urlpatterns = [path("wait", lambda request: HttpResponse(str(everyone.wait(60))))]
 
 
-def get_together(*paths):
+def get_together(*paths, headers=None):
     async def ask():
         async with httpx.AsyncClient(
-            transport=httpx.ASGITransport(PooledHandler()), base_url="http://localhost"
+            transport=httpx.ASGITransport(PooledHandler()), base_url="http://localhost", headers=headers
         ) as web:
             return await asyncio.gather(*map(web.get, paths))
 
@@ -35,3 +35,13 @@ def test_static_files_and_pages_keep_their_protective_headers(db):
     script, page = get_together("/static/map/main.js", "/sign-in/")
     assert "followCity" in script.text and "Content-Security-Policy" in page.headers
     assert script.headers["X-Content-Type-Options"] == page.headers["X-Content-Type-Options"] == "nosniff"
+
+
+def test_a_static_file_comes_whole_in_part_or_not_again(settings):
+    address, content = "/static/site/site.css", (settings.ASSETS / "static/site/site.css").read_bytes()
+    (whole,) = get_together(address)
+    (part,) = get_together(address, headers={"Range": "bytes=5-9"})
+    (again,) = get_together(address, headers={"If-None-Match": whole.headers["ETag"]})
+    assert (whole.content, whole.headers["Content-Type"].partition(";")[0]) == (content, "text/css")
+    assert (part.status_code, part.content) == (206, content[5:10])
+    assert (again.status_code, again.content, again.headers.get("Content-Type")) == (304, b"", None)

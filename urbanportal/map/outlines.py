@@ -1,5 +1,6 @@
 """A city's regions or districts in memory, in key order: the order of every column of values."""
 
+import gzip
 import hashlib
 import json
 from functools import cached_property
@@ -25,7 +26,7 @@ def to_equal_area(shapes: Any) -> Any:
 class Outlines:
     def __init__(self, city: City, rows: QuerySet[Any], name_field: str) -> None:
         self.rows, self._name_field = rows, name_field
-        self._stored = kept_arrays(city, f"outlines of {rows.model._meta.db_table}", self._read)
+        self._stored = kept_arrays(city, f"packed outlines of {rows.model._meta.db_table}", self._read)
         self.keys = self._stored["keys"]
         self.stamp = str(self._stored["stamp"][0])
         """Changes with the outlines, but not with their values, so that geometry is sent once."""
@@ -37,14 +38,15 @@ class Outlines:
         return {
             "keys": self.keys,
             "names": np.frombuffer(json.dumps(names).encode(), np.uint8),
-            "packed": np.frombuffer(packed, np.uint8),
+            "packed": np.frombuffer(gzip.compress(packed, 4, mtime=0), np.uint8),
             "stamp": np.array([hashlib.sha256(packed).hexdigest()[:16]]),
         }
 
     def __len__(self) -> int:
         return len(self.keys)
 
-    def packed(self) -> bytes:
+    def gzipped(self) -> bytes:
+        """Of ``pack_shapes``."""
         return self._stored["packed"].tobytes()
 
     @cached_property

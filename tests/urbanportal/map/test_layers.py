@@ -1,3 +1,5 @@
+import gzip
+
 import numpy as np
 from django.db.models import F
 
@@ -49,6 +51,15 @@ def test_a_new_version_replaces_the_values_but_not_the_shapes(known, get, client
     assert again(shapes).status_code == 304
     assert np.frombuffer(again(values).content)[0] == 200
     assert get().json()["model"]["version"] == "riverton-v2"
+
+
+def test_shapes_come_compressed_to_those_who_can_read_that(known, get, client):
+    plain = get("region-shapes")
+    packed = client.get(plain.wsgi_request.path, headers={"Accept-Encoding": "gzip, br"})
+    assert (plain.get("Content-Encoding"), packed["Content-Encoding"]) == (None, "gzip")
+    assert gzip.decompress(packed.content) == plain.content
+    assert np.frombuffer(plain.content, count=1) == 12
+    assert packed["ETag"] != plain["ETag"] and "Accept-Encoding" in packed["Vary"]
 
 
 def test_removing_a_region_changes_the_shapes(known, get):

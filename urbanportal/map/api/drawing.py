@@ -1,8 +1,10 @@
 """What is drawn: shapes once, a column of values for each layer, photo points and imagery tiles."""
 
+import gzip
 from io import BytesIO
 
 from django.http import Http404, HttpResponse
+from django.utils.cache import patch_vary_headers
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
@@ -11,6 +13,7 @@ from rest_framework.response import Response
 
 from regions.photo_points import PhotoPoints
 from urbanportal.map.api.base import CityView, Degrees
+from urbanportal.map.outlines import Outlines
 from urbanportal.map.rollup import present
 from urbanportal.map.tiles import imagery_tile
 from urbanportal.query import validated_query
@@ -20,18 +23,30 @@ MAX_POINTS = 3000
 MAX_ZOOM = 22
 
 
-class RegionShapes(CityView):
+class ShapesView(CityView):
+    def shapes(self, outlines: Outlines) -> HttpResponse:
+        """They are kept compressed, at a third of the size."""
+        if "gzip" in self.request.headers.get("Accept-Encoding", ""):
+            response = self.binary(outlines.gzipped, f"{outlines.stamp}-gzip")
+            response["Content-Encoding"] = "gzip"
+        else:
+            response = self.binary(lambda: gzip.decompress(outlines.gzipped()), outlines.stamp)
+        patch_vary_headers(response, ["Accept-Encoding"])
+        return response
+
+
+class RegionShapes(ShapesView):
     @extend_schema(responses=BYTES)
     def get(self, request: Request, name: str) -> HttpResponse:
         """The regions' polygons as typed arrays, for the map page. Exports give them in the usual formats."""
-        return self.binary(self.state.regions.packed, self.state.regions.stamp)
+        return self.shapes(self.state.regions)
 
 
-class DistrictShapes(CityView):
+class DistrictShapes(ShapesView):
     @extend_schema(responses=BYTES)
     def get(self, request: Request, name: str) -> HttpResponse:
         """The districts' polygons as typed arrays, for the map page."""
-        return self.binary(self.state.districts.packed)
+        return self.shapes(self.state.districts)
 
 
 class LayerQuery(serializers.Serializer):
