@@ -65,6 +65,7 @@ function editBox(map) {
     part("draw").setAttribute("aria-pressed", isDrawing);
   };
   part("draw").onclick = () => setDrawing(sheet.hidden);
+  part("draw").disabled = false;
   sheet.onpointerdown = (down) => {
     const start = map.mouseEventToLatLng(down);
     const isDrag = (event) => Math.hypot(event.clientX - down.clientX, event.clientY - down.clientY) > SMALLEST_DRAG;

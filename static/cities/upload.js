@@ -33,6 +33,8 @@ function finish({ status, response }) {
 }
 
 form.addEventListener("change", () => say(refusal()));
+// Files may have been chosen before this script arrived.
+if (refusal()) say(refusal());
 window.addEventListener("pageshow", () => setBusy(false));
 form.addEventListener("submit", (event) => {
   event.preventDefault();

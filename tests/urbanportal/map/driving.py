@@ -52,8 +52,13 @@ class MapPage:
         colours = self.card.locator(".ramp > span").evaluate_all("all => all.map((one) => one.style.background)")
         return [(*map(int, re.findall(r"\d+", colour)), 255) for colour in colours]
 
-    def check_accessibility(self):
+    def settle(self):
+        """Until nothing is loading, which could redraw what is about to be clicked, and any movement has begun."""
         expect(self.page.locator(".loading, [aria-busy=true]")).to_have_count(0)
+        self.page.evaluate("async () => { for (const _ of [1, 2, 3]) await new Promise(requestAnimationFrame); }")
+
+    def check_accessibility(self):
+        self.settle()
         assert serious_accessibility_findings(self.page) == []
 
 

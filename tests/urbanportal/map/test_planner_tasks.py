@@ -44,6 +44,7 @@ def test_switching_layers_and_styles(view, centre):
     ]:
         view.press(name)
         view.expect_layer(f"{name.lower()}:house_price")
+        view.settle()
         view.page.mouse.move(*view.point())
         expect(view.tooltip).to_contain_text(f"USDRegion {centre['region_id']}")
         assert number(view.tooltip.inner_text()) == pytest.approx(value, rel=0.005)
@@ -70,7 +71,7 @@ def test_switching_layers_and_styles(view, centre):
 def test_opening_a_region_and_following_its_photos(view, centre):
     first, second = (view.api(f"map/photos/{pk}") for pk in centre["photos"][:2])
     view.open(**over(second, zoom=17))
-    expect(view.map).not_to_have_attribute("data-photos", "0")
+    expect(view.map).to_have_attribute("data-photos", re.compile(r"^[1-9]"))
     view.page.mouse.click(*view.point())
     expect(view.panel.get_by_role("heading", level=2)).to_have_text(f"Region {centre['region_id']}")
     expect(view.panel.locator(".frame")).to_have_attribute("data-photo", second["photo_id"])
@@ -85,6 +86,7 @@ def test_opening_a_region_and_following_its_photos(view, centre):
     view.check_accessibility()
 
     view.press("Compare with another photo")
+    expect(view.panel).to_contain_text("Now choose another photo")
     view.press("Previous photo")
     view.panel.get_by_role("link", name="Compare these two photos").click()
     view.page.wait_for_url(f"**/compare/?city=demo&left={second['photo_id']}&right={first['photo_id']}*")
@@ -146,6 +148,7 @@ def test_shortlisting_and_downloading_exactly_that_list(view):
     view.choose("Condition 2: test", "lowest")
     view.page.get_by_label("Condition 2: number").fill("70")
     view.page.keyboard.press("Enter")
+    view.settle()
     view.drawer.get_by_role("button", name="Region", exact=True).click()
 
     where = ["predicted:population,top,25", "perception:safety,bottom,70"]
@@ -203,6 +206,7 @@ def test_sending_a_link_that_restores_the_view(view, centre):
     view.page.context.grant_permissions(["clipboard-read", "clipboard-write"])
     view.open(**over(centre))
     view.press("Error")
+    view.expect_layer("error:house_price")
     view.card.get_by_text("Style").click()
     view.choose("Classes", "Natural breaks")
     view.choose("Colours", "Purple to orange")
@@ -210,6 +214,7 @@ def test_sending_a_link_that_restores_the_view(view, centre):
     view.press("Shortlist")
     view.choose("Condition 1: test", "lowest")
     expect(view.drawer.locator("[aria-sort=ascending]")).to_be_visible()
+    view.settle()
     expect(view.map.locator(".leaflet-zoom-anim, .leaflet-pan-anim")).to_have_count(0)
     view.press("Copy link")
     link = view.page.evaluate("navigator.clipboard.readText()")
