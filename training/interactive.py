@@ -8,9 +8,11 @@ import threading
 import time
 import uuid
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar
 
 from celery import current_app
+from django.conf import settings
 from django.core.cache import caches
 from django.utils.module_loading import import_string
 from kombu.exceptions import KombuError
@@ -80,3 +82,11 @@ def answer(key: str, handler: str, arguments: dict[str, Any]) -> None:
         logger.exception("%s failed", handler)
         outcome = {"error": "The model failed. The worker's log has the cause.", "expected": False}
     caches["answers"].set(key, outcome)
+
+
+def forget_uncollected_answers() -> None:
+    """One may describe a private upload. Redis lets them expire by itself, but a folder does not."""
+    for path in (settings.HOME / "broker" / "answers").glob("*"):
+        with suppress(OSError):
+            if path.stat().st_mtime < time.time() - caches["answers"].default_timeout:
+                path.unlink()

@@ -1,12 +1,16 @@
+import os
 import sqlite3
+import time
 from contextlib import closing
 
 import numpy as np
 import pytest
+from django.core.cache import caches
 
 from regions.errors import UnavailableError
 from training.encoders import load_encoder
 from training.interactive import ask
+from training.runner.recovery import tidy_up
 
 
 def test_a_page_gets_a_warm_models_answer_with_no_write_to_the_database(
@@ -38,3 +42,16 @@ def test_a_worker_calls_only_functions_that_answer_pages(warm_worker, tmp_path):
     with pytest.raises(UnavailableError, match="The model failed"):
         ask("os.makedirs", name=str(tmp_path / "made"))
     assert not (tmp_path / "made").exists()
+
+
+def test_an_answer_that_no_page_collected_leaves_the_disk(db, settings, tmp_path):
+    settings.HOME, folder = tmp_path, tmp_path / "broker/answers"
+    files = {"BACKEND": "django.core.cache.backends.filebased.FileBasedCache", "LOCATION": folder}
+    settings.CACHES = settings.CACHES | {"answers": files}
+    caches["answers"].set("old", "A private street.")
+    (old,) = folder.iterdir()
+    os.utime(old, (time.time() - 600,) * 2)
+    caches["answers"].set("awaited", "A park.")
+    tidy_up()
+    assert not old.exists()
+    assert caches["answers"].get("awaited") == "A park."

@@ -1,7 +1,7 @@
 """Answer a batch with a language model, as ``generate`` does but without repeated or idle work.
 
 Prompts that start alike, as questions about one image do, have that start read once. A finished answer leaves the
-batch.
+batch. Of the checkpoint's generation settings, only the tokens that end an answer apply.
 """
 
 from collections.abc import Hashable, Sequence

@@ -7,6 +7,7 @@ import psutil
 from django.dispatch import Signal
 from django.utils import timezone
 
+from training.interactive import forget_uncollected_answers
 from training.models import Job, Worker, WorkPart
 from training.models.jobs import presumed_dead_before
 from training.runner.launch import deliver, requeue
@@ -57,4 +58,5 @@ def forget_the_dead() -> None:
 
 def tidy_up() -> None:
     WorkPart.objects.filter(created_at__lt=timezone.now() - timedelta(days=7)).delete()
+    forget_uncollected_answers()
     housekeeping.send_robust(None)
