@@ -26,6 +26,7 @@ logger = logging.getLogger(__name__)
 QUEUE = "interactive"
 BUSY = "The model is busy or still loading. Try again in a minute."
 POLL_SECONDS = 0.02
+KEPT_SECONDS = 300
 # Each waiting page holds a database connection, and the rest of the site needs some too.
 _waiting = threading.BoundedSemaphore(12)
 
@@ -81,12 +82,12 @@ def answer(key: str, handler: str, arguments: dict[str, Any]) -> None:
     except Exception:
         logger.exception("%s failed", handler)
         outcome = {"error": "The model failed. The worker's log has the cause.", "expected": False}
-    caches["answers"].set(key, outcome)
+    caches["answers"].set(key, outcome, KEPT_SECONDS)
 
 
 def forget_uncollected_answers() -> None:
     """One may describe a private upload. Redis lets them expire by itself, but a folder does not."""
     for path in (settings.HOME / "broker" / "answers").glob("*"):
         with suppress(OSError):
-            if path.stat().st_mtime < time.time() - caches["answers"].default_timeout:
+            if path.stat().st_mtime < time.time() - KEPT_SECONDS:
                 path.unlink()
