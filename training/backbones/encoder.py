@@ -68,7 +68,7 @@ class Encoder:
                 raise ValueError(f"The encoder in {source} was not trained from the model that is now at {self.base}.")
         self.size: int = self.model.config.vision_config.image_size
         # Small batches stay in a CPU's cache; a GPU needs large ones to stay busy.
-        self.batch_size = 512 if self.device.type == "cuda" else 4
+        self.batch_size = 512 if self.device.type == "cuda" else 2
         self._views_seen = 0
         processor, _ = ImageProcessingMixin.get_image_processor_dict(self.base)
         self._mean = 255 * torch.tensor(processor["image_mean"], device=self.device).view(3, 1, 1)

@@ -11,11 +11,23 @@ from torch import Tensor, nn
 from torch.nn.functional import gelu, layer_norm, scaled_dot_product_attention
 
 GELUS = ("gelu", "gelu_new", "gelu_pytorch_tanh")
+# So many attention scores stay in a core's cache.
+SCORES_AT_ONCE = 500_000
 
 
 def has_int8(device: torch.device) -> bool:
     is_x86 = torch.backends.cpu.get_cpu_capability() in ("AVX2", "AVX512")
     return device.type == "cpu" and is_x86 and torch.backends.mkldnn.is_available()
+
+
+def attend(query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None) -> Tensor:
+    """In bf16 on a CPU, plain products of a few heads at a time are twice as fast as torch's fused kernel."""
+    if query.dtype != torch.bfloat16 or mask is not None:
+        return scaled_dot_product_attention(query, key, value, mask)
+    length, width = query.shape[-2:]
+    heads = max(1, SCORES_AT_ONCE // length**2)
+    parts = (one.flatten(0, 1).split(heads) for one in (query * width**-0.5, key, value))
+    return torch.cat([(q @ k.mT).softmax(-1) @ v for q, k, v in zip(*parts, strict=True)]).view(query.shape)
 
 
 class Int8Linear:
@@ -64,9 +76,9 @@ class Int8Block(nn.Module):
     def forward(self, tokens: Tensor, mask: Tensor | None = None) -> Tensor:
         """Attention runs in the precision of ``tokens``."""
         stream = tokens.float()
-        qkv = self.qkv(layer_norm(stream, *self.norms[0])).to(tokens.dtype)
-        query, key, value = qkv.unflatten(2, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
-        attended = scaled_dot_product_attention(query, key, value, mask)
+        qkv = self.qkv(layer_norm(stream, *self.norms[0])).unflatten(2, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
+        query, key, value = qkv.to(tokens.dtype, memory_format=torch.contiguous_format)
+        attended = attend(query, key, value, mask)
         stream = self.mix(attended.transpose(1, 2).flatten(2).float()).add_(stream)
         hidden = self.activation(self.widen(layer_norm(stream, *self.norms[1])))
         return self.narrow(hidden).add_(stream).to(tokens.dtype)

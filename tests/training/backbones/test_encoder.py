@@ -80,7 +80,7 @@ def test_files_and_cached_views_come_back_in_order_in_chunks(encoder):
 def test_the_batch_shrinks_until_it_fits_and_gives_up_at_one(encoder):
     images = pictures(*[(32, 32)] * 8)
     expected = encoder.encode_images(images, "photo").embedding
-    room = 3
+    encoder.batch_size, room = 8, 3
 
     def small_card(module, inputs):
         if len(inputs[0]) > room:

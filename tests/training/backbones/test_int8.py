@@ -8,7 +8,7 @@ from torch import nn
 
 from tests.tiny_vlm import save_tiny_vlm
 from training.backbones.encoder import Encoder
-from training.backbones.int8 import Int8Block, Int8Linear, has_int8
+from training.backbones.int8 import Int8Block, Int8Linear, attend, has_int8
 from training.backbones.local_vlm import LocalVLM
 from training.encoders import load_encoder
 from training.urbanvlp.pretraining.model import UrbanVLP
@@ -46,6 +46,15 @@ def test_the_largest_weights_and_inputs_together_do_not_overflow(value):
     layer.weight[0] = 0
     tokens = torch.full((5, 64), value)
     torch.testing.assert_close(Int8Linear(layer)(tokens), layer(tokens), rtol=0.01, atol=1e-5)
+
+
+@pytest.mark.parametrize(("length", "is_masked"), [(5, False), (300, False), (800, False), (5, True)])
+def test_attention_in_bf16_is_that_of_torch_however_the_heads_are_split(length, is_masked):
+    torch.manual_seed(length)
+    query, key, value = torch.randn(3, 2, 3, length, 16).bfloat16()
+    mask = torch.ones(length, length, dtype=torch.bool).tril() if is_masked else None
+    exact = nn.functional.scaled_dot_product_attention(query.double(), key.double(), value.double(), mask)
+    assert relative_error(attend(query, key, value, mask), exact) < 0.01
 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
