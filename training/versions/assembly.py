@@ -10,7 +10,7 @@ from django.db.models import QuerySet
 from regions.errors import UserError
 from regions.models import City, CityIndicator, Observation
 from training.backbones.prefetch import in_groups
-from training.embeddings import QUERY_SIZE, Vectors
+from training.embeddings import QUERY_SIZE, STORED_TYPE, Vectors
 from training.region_vectors import region_vectors
 from training.urbanvlp.prediction.estimation import why_not_fit
 from training.urbanvlp.prediction.inputs import Labels, Modality, Regions
@@ -140,7 +140,8 @@ class _Stack:
         present = embedding.present & detail.present
         if not present.any():
             return
-        parts = [rows[present], embedding.values[present], detail.values[present]]
+        # Details are three quarters of the features, and were never more precise than this.
+        parts = [rows[present], embedding.values[present], detail.values[present].astype(STORED_TYPE)]
         # Room that is never written to takes no memory.
         self.arrays = self.arrays or [np.empty((self.most, *part.shape[1:]), part.dtype) for part in parts]
         for array, part in zip(self.arrays, parts, strict=True):

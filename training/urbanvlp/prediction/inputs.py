@@ -22,7 +22,7 @@ class Modality:
     embedding: np.ndarray
     """``(m, dim)``"""
     detail: np.ndarray
-    """``(m, any)``"""
+    """``(m, any)``, possibly in half precision."""
 
 
 @dataclass(frozen=True)
