@@ -143,9 +143,12 @@ def test_refit_starter_writes_a_starter_that_knows_its_photos(city, table, tmp_p
     monkeypatch.setattr("perception.urbanalign.evaluation.CrossValidation.run", lambda *arguments: None)
     import_ratings(city, table(f"id,{','.join(PRESETS)}", *(f"p{n:02}{f',{n}' * 6}" for n in range(0, 40, 3))))
 
-    call_command("refit_starter", "town", out=tmp_path, stdout=StringIO())
+    folder = tmp_path / "not" / "yet"
+    call_command("refit_starter", "town", out=folder, stdout=StringIO())
+    with pytest.raises(CommandError, match="cannot be made"):
+        call_command("refit_starter", "town", out=folder / "starter.json")
 
-    starter = load_starter(tmp_path)
+    starter = load_starter(folder)
     assert set(starter.calibrators) == set(PRESETS) and starter.reports["lively"]["ratings"] == 14
     assert starter.has_seen(["p03", "p04", city.photos.get(code="p03").image_id]).tolist() == [True, False, True]
 

@@ -4,6 +4,7 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from regions.commands import PortalCommand, terminal_progress
+from regions.errors import UserError
 from regions.models import City
 
 
@@ -21,6 +22,10 @@ class Command(PortalCommand):
         from perception.urbanalign.starter import PACKAGED
 
         folder = options["out"] or PACKAGED
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise UserError(f"The folder {folder} cannot be made: {error.strerror}.") from None
         with terminal_progress() as progress:
             starter = refit_starter(
                 City.objects.named(options["name"]), options["source"], options["repeats"], progress
