@@ -145,7 +145,7 @@ def test_refit_starter_writes_a_starter_that_knows_its_photos(city, table, tmp_p
 
     folder = tmp_path / "not" / "yet"
     call_command("refit_starter", "town", out=folder, stdout=StringIO())
-    with pytest.raises(CommandError, match="cannot be made"):
+    with pytest.raises(CommandError, match="Cannot write to"):
         call_command("refit_starter", "town", out=folder / "starter.json")
 
     starter = load_starter(folder)

@@ -1,4 +1,5 @@
 from pathlib import Path
+from tempfile import TemporaryFile
 from typing import Any
 
 from django.core.management.base import CommandParser
@@ -21,14 +22,13 @@ class Command(PortalCommand):
         from perception.starter_refit import refit_starter
         from perception.urbanalign.starter import PACKAGED
 
-        folder = options["out"] or PACKAGED
+        city, folder = City.objects.named(options["name"]), options["out"] or PACKAGED
         try:
             folder.mkdir(parents=True, exist_ok=True)
+            TemporaryFile(dir=folder).close()
         except OSError as error:
-            raise UserError(f"The folder {folder} cannot be made: {error.strerror}.") from None
+            raise UserError(f"Cannot write to {folder}: {error.strerror}. Choose a folder with --out.") from None
         with terminal_progress() as progress:
-            starter = refit_starter(
-                City.objects.named(options["name"]), options["source"], options["repeats"], progress
-            )
+            starter = refit_starter(city, options["source"], options["repeats"], progress)
         starter.save(folder)
         return f"Wrote the starter calibration to {folder}."
