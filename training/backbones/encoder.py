@@ -99,7 +99,7 @@ class Encoder:
             tower.compiled = enabled and can_compile(self.device)
 
     def quantise(self, blocks: int | None = None) -> None:
-        """On an x86 CPU, run the image towers' blocks, or so many of the first, in int8. Text stays exact."""
+        """On an x86 CPU, run the image towers' blocks, or so many of the first, in int8. Text is not affected."""
         if has_int8(self.device):
             for tower in {self.towers["satellite"], self.towers["photo"]}:
                 tower.int8 = [Int8Block(block) for block in tower.blocks[:blocks]]

@@ -68,6 +68,14 @@ def test_a_block_adds_what_the_exact_one_adds(tiny_encoder, dtype):
     assert relative_error(found - tokens, exact(tokens, None) - tokens) < 0.03
 
 
+def test_features_in_bf16_and_int8_stay_close_to_those_in_fp32(tiny_encoder):
+    exact, rounded = (Encoder(tiny_encoder, CPU, dtype) for dtype in (torch.float32, torch.bfloat16))
+    rounded.quantise()
+    expected, found = (one.encode_images(pictures(6), "photo") for one in (exact, rounded))
+    assert (found.detail - expected.detail).std() < 0.03 * expected.detail.std()
+    assert (found.embedding * expected.embedding).sum(1).min() > 0.999
+
+
 def test_features_stay_close_and_do_not_depend_on_the_batch(tiny_encoder):
     encoder, images = Encoder(tiny_encoder, CPU, torch.float32), pictures(6)
     exact, texts = encoder.encode_images(images, "photo"), encoder.encode_texts(["a park"])

@@ -84,7 +84,10 @@ class UrbanVLP(nn.Module):
             return inputs
         tower, inputs = self.towers[name], inputs if name == "text" else self.encoder.pixels(inputs)
         with self._autocast():
-            return tower.run(tower.stem(inputs), stop=self._first_trained(name)).bfloat16()
+            tokens = tower.stem(inputs)
+            # Autocast leaves tokens in fp32, and int8 blocks attend in the precision that they are given.
+            tokens = tokens.to(self.compute_dtype) if tower.int8 else tokens
+            return tower.run(tokens, stop=self._first_trained(name)).bfloat16()
 
     def encode_images(self, name: str, rows: Tensor, noise: Tensor | None = None, dense: bool = False) -> list[Tensor]:
         """Stored rows to unit vectors ``(n, dim)``, then ``(n, patches, dim)`` if ``dense``. ``noise`` augments."""

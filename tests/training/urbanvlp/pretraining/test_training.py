@@ -51,10 +51,11 @@ def test_retrieval_ranks_both_ways_and_gives_ties_their_middle_rank():
     assert result.recall_at_1 == 0.5
 
 
-@pytest.mark.parametrize("trained_blocks", [None, 1])
+@pytest.mark.parametrize(("trained_blocks", "dtype"), [(None, torch.float32), (1, torch.float32), (1, torch.bfloat16)])
 def test_held_out_retrieval_improves_and_the_saved_encoder_scores_the_same(
-    run, regions, tmp_path, trained_blocks, narrow_location_encoder
+    run, regions, tmp_path, trained_blocks, dtype, narrow_location_encoder, monkeypatch
 ):
+    monkeypatch.setattr("training.urbanvlp.pretraining.model.best_dtype", lambda device: dtype)
     recipe = replace(RECIPE, epochs=6, learning_rate=3e-3, trained_blocks=trained_blocks)
 
     outcome = run("run", recipe)
