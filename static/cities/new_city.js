@@ -65,7 +65,6 @@ function editBox(map) {
     part("draw").setAttribute("aria-pressed", isDrawing);
   };
   part("draw").onclick = () => setDrawing(sheet.hidden);
-  part("draw").disabled = false;
   sheet.onpointerdown = (down) => {
     const start = map.mouseEventToLatLng(down);
     const isDrag = (event) => Math.hypot(event.clientX - down.clientX, event.clientY - down.clientY) > SMALLEST_DRAG;
@@ -77,6 +76,7 @@ function editBox(map) {
     };
   };
   part("use-view").onclick = () => set(map.getBounds().pad(-0.08));
+  part("draw").disabled = part("use-view").disabled = false;
 
   function follow() {
     show();

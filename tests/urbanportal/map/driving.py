@@ -54,8 +54,10 @@ class MapPage:
 
     def settle(self):
         """Until nothing is loading, which could redraw what is about to be clicked, and any movement has begun."""
+        frames = "async () => { for (const _ of [1, 2, 3]) await new Promise(requestAnimationFrame); }"
+        self.page.evaluate(frames)
         expect(self.page.locator(".loading, [aria-busy=true]")).to_have_count(0)
-        self.page.evaluate("async () => { for (const _ of [1, 2, 3]) await new Promise(requestAnimationFrame); }")
+        self.page.evaluate(frames)
 
     def check_accessibility(self):
         self.settle()
