@@ -74,7 +74,8 @@ function histogram(known, sorted, breaks) {
   const to = Math.max(Math.min(sorted.at(-1), quantile(sorted, 0.9) + spread), ...breaks);
   const [counts, sums] = [new Array(BINS).fill(0), new Float64Array(BINS)];
   const scale = BINS / (to - from || 1);
-  for (const value of known) {
+  for (let at = 0; at < known.length; at++) {
+    const value = known[at];
     const bin = Math.max(0, Math.min(BINS - 1, Math.floor((value - from) * scale)));
     counts[bin]++;
     sums[bin] += value;
@@ -91,7 +92,7 @@ export function classOf(breaks, value) {
 
 /** `values` is a Float64Array in which NaN is missing. */
 export function classify(values, methodName, isDiverging) {
-  const known = values.filter((value) => !Number.isNaN(value));
+  const known = withoutMissing(values);
   if (!known.length) return { count: 0, breaks: [], classes: new Uint8Array(values.length).fill(MISSING) };
   const sorted = rankedSample(known);
   const method = METHODS[Object.hasOwn(METHODS, methodName) ? methodName : "quantiles"].breaks;
@@ -102,14 +103,22 @@ export function classify(values, methodName, isDiverging) {
   return { count: known.length, breaks, classes, histogram: histogram(known, sorted, breaks) };
 }
 
+// Indexed loops: `filter` and `for … of` are several times slower until the browser has warmed to them.
+function withoutMissing(values) {
+  const known = new Float64Array(values.length);
+  let count = 0;
+  for (let at = 0; at < values.length; at++) if (!Number.isNaN(values[at])) known[count++] = values[at];
+  return known.subarray(0, count);
+}
+
 /** All the values in order, or on a large city an even sample of them with the true extremes at its ends. */
 function rankedSample(known) {
   if (known.length <= SAMPLE) return known.slice().sort();
   const golden = (Math.sqrt(5) - 1) / 2;
   const sample = new Float64Array(SAMPLE).map((_, at) => known[Math.floor(((at * golden) % 1) * known.length)]).sort();
-  for (const value of known) {
-    if (value < sample[0]) sample[0] = value;
-    if (value > sample[SAMPLE - 1]) sample[SAMPLE - 1] = value;
+  for (let at = 0; at < known.length; at++) {
+    if (known[at] < sample[0]) sample[0] = known[at];
+    if (known[at] > sample[SAMPLE - 1]) sample[SAMPLE - 1] = known[at];
   }
   return sample;
 }

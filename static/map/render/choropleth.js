@@ -15,21 +15,24 @@ export function opacity() {
 
 /** The drawn layer on a map, under the districts' borders. `marked()` gives the regions to pick out. */
 export function addChoropleth(map, marked = () => null) {
+  let painted = {};
   const layer = canvasLayer(map, "choropleth", (context, view) => {
     const { drawn } = state;
+    painted = { drawn, marked: marked() };
     if (!drawn) return;
     paintChoropleth(context, view, drawn, drawn.table ? null : marked());
     if (namedDistricts()) outline(context, view, namedDistricts(), "#ffffff", 1.75);
   });
   layer.canvas.style.opacity = opacity() / 100;
-  return layer;
+  return { ...layer, isCurrent: () => painted.drawn === state.drawn && painted.marked === marked() };
 }
 
 export function followChoropleth(map) {
-  const { canvas, repaint } = addChoropleth(map, () => state.marked);
+  const { canvas, repaint, isCurrent } = addChoropleth(map, () => state.marked);
   const { dataset } = map.getContainer();
   on(["drawn", "marked"], () => {
-    repaint();
+    // Opening a city's view has just painted it.
+    if (!isCurrent()) repaint();
     // What is on the canvas, for tests and benchmarks.
     Object.assign(dataset, { layer: state.drawn?.layer?.key ?? "", drawn: state.drawn?.count ?? 0, marked: state.marked?.length ?? "" });
   });
